@@ -1,0 +1,46 @@
+#include "quantize.h"
+
+#include <math.h>
+
+enum { FIRST_VALUE_HEADROOM = 64 };
+
+/* Rounds to the nearest and saturates; NaN gives 0. Free of branches and calls, to vectorise. */
+static inline int32_t to_count(double x, double limit) {
+    x = x == x ? x : 0;
+    x = x < limit ? x : limit;
+    x = x > -limit ? x : -limit;
+    return (int32_t)(x + copysign(0.5, x));
+}
+
+static bool all_finite(const double *row, size_t n) {
+    int finite = 1;
+    for (size_t i = 0; i < n; i++) finite &= row[i] - row[i] == 0;
+    return finite;
+}
+
+void eaad_quantize_eeg(const double *microvolts, size_t n_samples, size_t n_channels,
+                       int32_t *counts, uint8_t *mask) {
+    for (size_t i = 0; i < n_samples * n_channels; i++)
+        counts[i] = to_count(microvolts[i] * EAAD_COUNTS_PER_MICROVOLT, EAAD_MAX_SAMPLE);
+    for (size_t t = 0; t < n_samples; t++)
+        if (all_finite(microvolts + t * n_channels, n_channels)) mask[t] |= EAAD_EEG_VALID;
+}
+
+void eaad_quantize_envelopes(const double *envelopes, size_t n_samples, size_t n_talkers,
+                             double *full_scale, int32_t *counts, uint8_t *mask) {
+    for (size_t t = 0; t < n_samples; t++, envelopes += n_talkers, counts += n_talkers) {
+        bool valid = all_finite(envelopes, n_talkers);
+        if (valid) mask[t] |= EAAD_AUDIO_VALID;
+        for (size_t k = 0; k < n_talkers; k++) {
+            double size = valid ? fabs(envelopes[k]) : 0;
+            if (full_scale[k] == 0) full_scale[k] = size * FIRST_VALUE_HEADROOM;
+            if (size > full_scale[k]) full_scale[k] = size;
+            counts[k] = to_count(envelopes[k] / full_scale[k] * EAAD_MAX_SAMPLE, EAAD_MAX_SAMPLE);
+        }
+    }
+}
+
+void eaad_quantize_audio(const float *audio, size_t n_values, int16_t *audio_q15) {
+    for (size_t i = 0; i < n_values; i++)
+        audio_q15[i] = (int16_t)to_count(audio[i] * 32768.0, INT16_MAX);
+}

@@ -1,0 +1,1 @@
+"""Auditory attention decoding from live EEG, steering a hearing-aid DSP."""

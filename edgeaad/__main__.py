@@ -1,0 +1,5 @@
+import sys
+
+from edgeaad.commands import main
+
+sys.exit(main())

@@ -1,0 +1,65 @@
+"""The command line. Each command is a module with `configure(parser)` and `main(args)`.
+
+Only the chosen command is imported, which keeps start-up short.
+"""
+
+import argparse
+import logging
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from typing import NoReturn
+
+from edgeaad.errors import InputError
+
+COMMANDS = {
+    "demo": "watch the whole live path work on a simulated listener",
+    "run": "decode live EEG and steer a DSP",
+    "replay": "run the engine on a recording",
+    "train": "fit a model to recordings",
+    "evaluate": "cross-validate a decoder, leaving one trial out",
+    "mesd": "minimal expected switch duration of an accuracy curve",
+    "simulate": "start an emulated board and a virtual DSP, or write simulated recordings",
+    "bench": "measure latency and load on this device",
+}
+EXIT_BAD_INPUT = 2
+EXIT_INTERRUPTED = 130
+EXIT_BROKEN_PIPE = 141
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message} (see `{self.prog} --help`)")
+
+
+def _parse(argv: Sequence[str]) -> argparse.Namespace:
+    parser = _Parser(prog="edgeaad", description="Decode auditory attention and steer a DSP.")
+    subparsers = parser.add_subparsers(required=True, metavar="COMMAND")
+    for name, summary in COMMANDS.items():
+        subparser = subparsers.add_parser(name, help=summary, description=summary)
+        if name in argv[:1]:
+            command = import_module(f"{__name__}.{name}")
+            command.configure(subparser)
+            subparser.add_argument(
+                "--json", action="store_true", help="print only JSON on standard output"
+            )
+            subparser.set_defaults(main=command.main)
+    return parser.parse_args(argv)
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    logging.basicConfig(format="edgeaad: %(message)s", level=logging.INFO)
+    try:
+        args = _parse(sys.argv[1:] if argv is None else argv)
+        args.main(args)
+        sys.stdout.flush()
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or exit flushes again
+        return EXIT_BROKEN_PIPE
+    except (InputError, OSError) as error:
+        print(f"edgeaad: error: {error}", file=sys.stderr)
+        return EXIT_BAD_INPUT
+    except KeyboardInterrupt:
+        return EXIT_INTERRUPTED
+    return 0

@@ -1,0 +1,46 @@
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from edgeaad.native.binding import available_isas
+
+REAL_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    """Other people's recordings, which are not distributed with the project."""
+    if not REAL_DATA.is_dir():
+        pytest.skip("the real recordings in ../shared/data are absent")
+    return REAL_DATA
+
+
+@pytest.fixture(params=available_isas(), ids=lambda isa: isa.name)
+def isa(request):
+    return request.param
+
+
+@pytest.fixture
+def cli(tmp_path):
+    """Run `edgeaad ARGS...` in a process of its own, in `tmp_path`."""
+
+    def run(*args):
+        command = [sys.executable, "-m", "edgeaad", *map(str, args)]
+        return subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=120)
+
+    return run
+
+
+@pytest.fixture
+def refused(cli):
+    """Run a command that must refuse its input, and return the one-line message."""
+
+    def run(*args):
+        result = cli(*args)
+        assert (result.returncode, result.stdout) == (2, ""), result.stderr
+        (message,) = result.stderr.splitlines()
+        return message
+
+    return run
