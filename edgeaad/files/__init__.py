@@ -1,0 +1,1 @@
+"""Recordings, data sets and audio on disk."""
