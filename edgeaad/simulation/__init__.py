@@ -1,0 +1,1 @@
+"""Stand-ins for the listener, the EEG board and the DSP."""

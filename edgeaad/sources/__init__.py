@@ -1,0 +1,1 @@
+"""Where live EEG and audio come from."""
