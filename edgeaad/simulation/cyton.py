@@ -1,6 +1,5 @@
 """An OpenBCI Cyton or Cyton+Daisy on a pseudo-terminal, which BrainFlow's own driver accepts."""
 
-import math
 import threading
 import time
 from collections.abc import Iterable
@@ -8,10 +7,9 @@ from collections.abc import Iterable
 import numpy as np
 from numpy.typing import ArrayLike
 
-from edgeaad.errors import InputError
 from edgeaad.native.binding import Floats
 from edgeaad.native.quantize import real_rows
-from edgeaad.simulation.terminal import TerminalDevice
+from edgeaad.simulation.terminal import TerminalDevice, checked_speed
 from edgeaad.sources import cyton_protocol as wire
 
 TICK_SECONDS = 1 / wire.PACKETS_PER_SECOND
@@ -28,15 +26,13 @@ class CytonEmulator(TerminalDevice):
     """
 
     def __init__(self, eeg: Iterable[ArrayLike], *, daisy: bool, speed: float = 1.0) -> None:
-        if not 0 < speed < math.inf:
-            raise InputError(f"the speed must be above 0, not {speed:g}")
         self._packets_per_sample = 2 if daisy else 1
         self.n_channels = wire.CHANNELS_PER_PACKET * self._packets_per_sample
         self.fs = wire.PACKETS_PER_SECOND / self._packets_per_sample
         self.started, self.ended = threading.Event(), threading.Event()
         self.started_at: float | None = None
         self.samples_sent = 0  # lost ones included
-        self._speed = speed
+        self._speed = checked_speed(speed)
         self._blocks = iter(eeg)
         self._unsent: Floats = np.empty((0, self.n_channels))
         self._streaming_since: float | None = None

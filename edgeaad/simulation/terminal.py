@@ -1,5 +1,6 @@
 """A simulated device at the far end of a pseudo-terminal, which clients open as a serial port."""
 
+import math
 import os
 import selectors
 import sys
@@ -13,6 +14,13 @@ from edgeaad.errors import InputError
 # Enough for a fast simulation to outlast a pause of its client. Beyond it output is lost, as it is
 # on a wire that nobody reads.
 MAX_BACKLOG_BYTES = 1 << 20
+
+
+def checked_speed(speed: float) -> float:
+    """How many times faster than life a device is to run."""
+    if not 0 < speed < math.inf:
+        raise InputError(f"the speed must be above 0, not {speed:g}")
+    return speed
 
 
 class TerminalDevice(ABC):

@@ -1,0 +1,5 @@
+"""Where gains go: links to hearing-aid DSPs."""
+
+from edgeaad.dsp.serial_dsp import SerialDsp
+
+__all__ = ["SerialDsp"]
