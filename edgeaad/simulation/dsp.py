@@ -77,7 +77,7 @@ class VirtualDsp(TerminalDevice):
             raise InputError(f"the audio rate cannot be {audio_fs:g} Hz")
         with ExitStack() as files:
             file = files.enter_context(replacing(path))
-            writer = MixWriter(file, audio, round(audio_fs), self._receiver.n_talkers)
+            writer = MixWriter(file, audio, round(audio_fs), self._gains.linear)
             files.enter_context(closing(writer))
             self._files = files.pop_all()
         self._mix = writer, started_at
@@ -96,6 +96,6 @@ class VirtualDsp(TerminalDevice):
         self._gains = gains
         if self._mix:
             writer, started_at = self._mix
-            if (start := started_at()) is not None:
-                writer.mix_until((now - start) * self._speed, gains.linear)
+            start = started_at()
+            writer.mix_until(0 if start is None else (now - start) * self._speed, gains.linear)
         return TICK_SECONDS

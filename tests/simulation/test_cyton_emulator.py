@@ -4,6 +4,7 @@ import time
 import numpy as np
 import pytest
 import serial
+from support.waiting import wait_until
 
 from edgeaad.errors import InputError
 from edgeaad.simulation.cyton import CytonEmulator
@@ -21,9 +22,7 @@ def read_with_brainflow(port, board_id, n_samples):
     board.prepare_session()
     try:
         board.start_stream()
-        deadline = time.monotonic() + 20
-        while board.get_board_data_count() < n_samples and time.monotonic() < deadline:
-            time.sleep(0.01)
+        wait_until(lambda: board.get_board_data_count() >= n_samples)
         rows = board.get_board_data()[:, :n_samples]
     finally:
         board.release_session()
@@ -52,8 +51,7 @@ def test_a_second_client_follows_one_that_left_the_board_streaming():
         with serial.Serial(board.port, timeout=10) as first:
             first.write(b"b")
             assert len(first.read(66)) == 66
-        while board.samples_sent < 500:
-            time.sleep(0.01)
+        wait_until(lambda: board.samples_sent >= 500)
         numbers, received = read_with_brainflow(board.port, 2, 100)
     assert received[0, 0] >= 500
     np.testing.assert_array_equal(received - received[0, 0], np.indices((100, 16))[0])
