@@ -1,0 +1,191 @@
+"""Any board that BrainFlow supports. BrainFlow is imported on use."""
+
+import logging
+import platform
+import re
+import sys
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from edgeaad.errors import InputError
+from edgeaad.native.aligner import Block
+from edgeaad.sources.counter import SampleCounter
+from edgeaad.sources.cyton import Cyton, CytonPort
+
+log = logging.getLogger(__name__)
+
+BUILD_INSTRUCTIONS = (
+    "https://github.com/brainflow-dev/brainflow/blob/master/docs/BuildBrainFlow.rst"
+)
+BUFFER_SECONDS = 60
+# Boards whose package numbers are known to count samples, modulo 256, in these steps. On the rest
+# they mean other things or are unchecked, and rows are counted instead.
+NUMBER_STEPS = {
+    "synthetic": 1,
+    "cyton": 1,
+    "cyton-daisy": 2,
+    "cyton-wifi": 1,
+    "cyton-daisy-wifi": 1,
+}
+
+
+def board_key(name: str) -> str:
+    """`CYTON_DAISY_BOARD`, `Cyton+Daisy` and `cyton-daisy` are one name."""
+    return re.sub(r"[-_+ ]", "-", name.strip().lower()).replace("-board", "")
+
+
+def _load() -> Any:
+    """BrainFlow's `board_shim`, with its library loaded and its log silenced."""
+    try:
+        from importlib.resources import files
+
+        from brainflow import board_shim
+
+        # BrainFlow looks for its library beside a module, where Python 3.11 needs a package, and
+        # then falls back on pkg_resources, which setuptools no longer has.
+        board_shim.files = lambda _module: files("brainflow")
+        board_shim.BoardShim.disable_board_logger()
+    except (ImportError, OSError) as error:
+        raise InputError(_why_not_loaded(error)) from error
+    return board_shim
+
+
+def _why_not_loaded(error: Exception) -> str:
+    if sys.platform == "linux" and (machine := platform.machine()) != "x86_64":
+        return (
+            f"BrainFlow's wheel holds libraries for x86-64, and this machine is {machine}: build "
+            f"BrainFlow from source ({BUILD_INSTRUCTIONS}), or use a Cyton with the serial driver"
+        )
+    return f"BrainFlow cannot load ({error}): run `pip install --force-reinstall brainflow`"
+
+
+def loads() -> bool:
+    try:
+        _load()
+    except InputError:
+        return False
+    return True
+
+
+def _find_board(shim: Any, name: str) -> Any:
+    boards = {board_key(b.name): b for b in shim.BoardIds if b is not shim.BoardIds.NO_BOARD}
+    key = board_key(name)
+    for known, board in boards.items():
+        if key in (known, str(board.value)):
+            return board
+    from difflib import get_close_matches
+
+    examples = get_close_matches(key, boards) or ["cyton", "cyton-daisy", "synthetic"]
+    raise InputError(
+        f"unknown board {name}: give a BrainFlow board's id or name, such as {', '.join(examples)}"
+    )
+
+
+def _input_params(shim: Any, port: str | None, settings: Mapping[str, str]) -> Any:
+    params = shim.BrainFlowInputParams()
+    params.serial_port = port or ""
+    fields = vars(params)
+    for name, text in settings.items():
+        if name not in fields:
+            raise InputError(f"BrainFlow has no setting {name}; it has {', '.join(fields)}")
+        if name == "master_board":
+            fields[name] = _find_board(shim, text).value
+        elif isinstance(fields[name], str):
+            fields[name] = text
+        elif text.isdecimal():
+            fields[name] = int(text)
+        else:
+            raise InputError(f"BrainFlow's {name} must be a whole number, not {text}")
+    return params
+
+
+class BrainFlowBoard:
+    def __init__(self, name: str, port: str | None, settings: Mapping[str, str]) -> None:
+        self._shim = shim = _load()
+        board = _find_board(shim, name)
+        self._name = board_key(board.name)
+        params = _input_params(shim, port, settings)
+        relays = board in (shim.BoardIds.PLAYBACK_FILE_BOARD, shim.BoardIds.STREAMING_BOARD)
+        if relays and "master_board" not in settings:
+            raise InputError(
+                f"{self._name} relays another board: add --brainflow master_board=NAME"
+            )
+        self._describe(shim.BoardIds(params.master_board) if relays else board)
+        self._session = shim.BoardShim(board.value, params)
+        self._port = Path(port) if port and Path(port).exists() else None  # COM3 is no path
+        self._streaming = False
+        self._rows_read = 0
+
+    def _describe(self, board: Any) -> None:
+        description = self._shim.BoardShim.get_board_descr(board.value)
+        self._eeg_rows = description.get("eeg_channels")
+        if not self._eeg_rows:
+            raise InputError(f"{board_key(board.name)} has no EEG channels; choose another board")
+        self.fs = float(description["sampling_rate"])
+        names = description.get("eeg_names", "")
+        pins = range(1, len(self._eeg_rows) + 1)
+        self.channels = tuple(names.split(",") if names else (f"E{pin}" for pin in pins))
+        self._number_row = description["package_num_channel"]
+        step = NUMBER_STEPS.get(board_key(board.name))
+        self._counter = SampleCounter(step) if step else None
+
+    def start(self) -> None:
+        try:
+            self._session.prepare_session()
+            self._session.start_stream(round(BUFFER_SECONDS * self.fs))
+        except self._shim.BrainFlowError as error:
+            code = self._shim.BrainFlowExitCodes(error.exit_code).name
+            raise InputError(
+                f"BrainFlow cannot start {self._name} ({code}): check that the board is on, and "
+                "that --port or --brainflow says where it is"
+            ) from error
+        self._streaming = True
+
+    def read(self) -> Block | None:
+        if not self._streaming:
+            return None
+        if not self._session.get_board_data_count():
+            self._release_if_unplugged()
+            return None
+        rows = self._session.get_board_data()
+        arrived = time.monotonic()
+        samples = rows[self._eeg_rows].T
+        if self._counter:
+            numbers = rows[self._number_row].astype(int).tolist()
+            return self._counter.count(samples, numbers, arrived)
+        self._rows_read += len(samples)
+        return Block(samples, np.arange(self._rows_read - len(samples), self._rows_read), arrived)
+
+    def _release_if_unplugged(self) -> None:
+        """BrainFlow reports nothing when its port vanishes, and its thread then takes a core."""
+        if self._port and not self._port.exists():
+            log.warning("the board's port %s is gone", self._port)
+            self.close()
+
+    def close(self) -> None:
+        self._streaming = False
+        with suppress(self._shim.BrainFlowError):  # never prepared, or released already
+            self._session.release_session()
+
+
+class BrainFlowCyton(BrainFlowBoard):
+    """Adds what BrainFlow leaves out: a lock on the port, and a check for the Daisy."""
+
+    def __init__(self, cyton: Cyton, port: str | None, settings: Mapping[str, str]) -> None:
+        super().__init__(cyton.name, port, settings)
+        self._dongle = CytonPort(port, cyton)
+
+    def start(self) -> None:
+        self._dongle.greet()
+        if sys.platform == "win32":  # where a port opens only once, and so needs no lock
+            self._dongle.serial.close()
+        super().start()
+
+    def close(self) -> None:
+        super().close()
+        self._dongle.serial.close()

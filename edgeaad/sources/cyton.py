@@ -1,0 +1,151 @@
+"""The OpenBCI Cyton and Cyton+Daisy on pyserial alone, for hosts where BrainFlow cannot load."""
+
+import errno
+import logging
+import re
+import time
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+import numpy as np
+import serial
+from numpy.typing import NDArray
+
+from edgeaad.errors import InputError
+from edgeaad.native.aligner import Block
+from edgeaad.native.binding import Floats
+from edgeaad.sources import cyton_protocol as wire
+from edgeaad.sources.counter import SampleCounter
+
+log = logging.getLogger(__name__)
+
+REPLY_SECONDS = 4.0
+MAX_READ_BYTES = 1 << 16
+# BrainFlow's names, so that a model serves with either driver.
+PIN_NAMES = (
+    *("Fp1", "Fp2", "C3", "C4", "P7", "P8", "O1", "O2"),
+    *("F7", "F8", "F3", "F4", "T7", "T8", "P3", "P4"),
+)
+FIND_THE_PORT = "plug the dongle in, and find its name with `python -m serial.tools.list_ports`"
+SWITCH_IT_ON = "switch the board to PC and the dongle to GPIO_6, and check the battery"
+
+_PACKET = re.compile(
+    b"%c.{%d}[%s]" % (wire.HEADER, wire.PACKET.itemsize - 2, bytes(wire.FOOTERS)), re.DOTALL
+)
+
+
+class Cyton(NamedTuple):
+    name: str
+    board_id: int
+    packets_per_sample: int
+
+
+CYTONS = PLAIN, DAISY = Cyton("cyton", 0, 1), Cyton("cyton-daisy", 2, 2)
+
+
+class CytonPort:
+    """The dongle's port, locked against other readers."""
+
+    def __init__(self, name: str | None, cyton: Cyton) -> None:
+        if not name:
+            raise InputError(f"a {cyton.name} needs --port: {FIND_THE_PORT}")
+        self.name, self.cyton = name, cyton
+        try:
+            self.serial = serial.Serial(
+                name, wire.BAUD, timeout=REPLY_SECONDS, write_timeout=1, exclusive=True
+            )
+        except OSError as error:
+            remedy = {
+                errno.EACCES: "permission denied; join the `dialout` group and log in again",
+                errno.ENOENT: f"there is no such port; {FIND_THE_PORT}",
+                errno.EAGAIN: "it is in use, by another program or as the DSP's port",
+            }.get(error.errno or 0, f"{error}; {FIND_THE_PORT}")
+            raise InputError(f"cannot open the board's port {name}: {remedy}") from error
+
+    def greet(self) -> None:
+        """Reset the board and check its kind: a Daisy's stream also passes for a plain Cyton's."""
+        banner = self.ask(wire.STOP + wire.RESET)
+        found = DAISY if b"On Daisy" in banner else PLAIN
+        if found != self.cyton:
+            raise InputError(
+                f"the board on {self.name} has {'a' if found is DAISY else 'no'} Daisy: "
+                f"use --board {found.name}, or check how the Daisy is seated"
+            )
+
+    def ask(self, command: bytes) -> bytes:
+        self.serial.write(command)
+        reply = self.serial.read_until(wire.END_OF_REPLY)
+        if wire.FAILURE in reply or not reply.endswith(wire.END_OF_REPLY):
+            raise InputError(f"no Cyton answers on {self.name}: check the port, {SWITCH_IT_ON}")
+        return reply
+
+
+class PacketDecoder:
+    """The byte stream, however it is split or damaged, to whole samples."""
+
+    def __init__(self, cyton: Cyton) -> None:
+        self._paired = cyton is DAISY
+        self._rest = b""
+        self._last_packet = b""  # the first half of a pair, perhaps
+
+    def decode(self, received: bytes) -> tuple[Floats, list[int]]:
+        """µV (n, channels), and each sample's number as BrainFlow gives it."""
+        packets = self._frame(received)
+        if not self._paired:
+            return _microvolts(packets), packets["counter"].tolist()
+        packets = np.frombuffer(self._last_packet + packets.tobytes(), wire.PACKET)
+        self._last_packet = packets[-1:].tobytes()
+        numbers = packets["counter"]
+        (even,) = np.nonzero((numbers[:-1] % 2 == 0) & (numbers[1:] == numbers[:-1] + 1))
+        halves = _microvolts(packets)
+        return np.hstack([halves[even + 1], halves[even]]), numbers[even].tolist()
+
+    def _frame(self, received: bytes) -> NDArray[Any]:
+        data = self._rest + received
+        found = list(_PACKET.finditer(data))
+        self._rest = data[found[-1].end() if found else 0 :][1 - wire.PACKET.itemsize :]
+        return np.frombuffer(b"".join(match[0] for match in found), wire.PACKET)
+
+
+def _microvolts(packets: NDArray[Any]) -> Floats:
+    words = np.zeros((len(packets), wire.CHANNELS_PER_PACKET, 4), np.uint8)
+    words[..., :3] = packets["channels"]
+    counts = words.view(">i4")[..., 0] >> 8  # the shift extends the sign
+    return counts * wire.MICROVOLTS_PER_COUNT
+
+
+class SerialCyton:
+    def __init__(self, port: CytonPort) -> None:
+        packets_per_sample = port.cyton.packets_per_sample
+        self.fs = wire.PACKETS_PER_SECOND / packets_per_sample
+        self.channels: tuple[str, ...] = PIN_NAMES[: wire.CHANNELS_PER_PACKET * packets_per_sample]
+        self._port, self._serial = port, port.serial
+        self._decoder = PacketDecoder(port.cyton)
+        self._counter = SampleCounter(step=packets_per_sample)
+        self._streaming = False
+
+    def start(self) -> None:
+        self._port.greet()
+        self._port.ask(wire.DEFAULT_SETTINGS)
+        self._serial.timeout = 0
+        self._streaming = True
+        self._serial.write(wire.START)
+
+    def read(self) -> Block | None:
+        if not self._streaming:
+            return None
+        try:
+            received = self._serial.read(MAX_READ_BYTES)
+        except OSError:
+            log.warning("the board's port %s is gone", self._port.name)
+            self.close()
+            return None
+        arrived = time.monotonic()
+        return self._counter.count(*self._decoder.decode(received), arrived) if received else None
+
+    def close(self) -> None:
+        if self._streaming:
+            self._streaming = False
+            with suppress(OSError):
+                self._serial.write(wire.STOP)
+        self._serial.close()
