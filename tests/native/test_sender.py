@@ -99,6 +99,15 @@ def test_only_a_fresh_acknowledgement_keeps_it_connected(number):
     assert sender.report(0.5).state is LinkState.NO_ANSWER
 
 
+def test_an_answer_must_be_of_the_kind_that_its_frame_asked_for():
+    sender = Sender(2, hold=3)
+    assert sender.poll(0) + sender.poll(0.1) == wire.host_hello(1) + wire.host_hello(2)
+    sender.receive(wire.dsp_hello(1) + wire.ack(2), 0.15)
+    assert sender.poll(0.15) == wire.gains(3, 0, 0)
+    sender.receive(wire.dsp_hello(3, n_talkers=3), 0.15)
+    assert sender.report(0.15).state is LinkState.CONNECTING
+
+
 def test_gains_are_delivered_only_when_a_frame_that_held_them_is_acknowledged():
     sender = connected()
     for gain in -6, 0:
