@@ -80,6 +80,238 @@ EAAD_API bool eaad_isa_available(eaad_isa isa);
 /* The instruction set that EAAD_ISA_BEST stands for on this CPU; any other `isa` unchanged. */
 EAAD_API eaad_isa eaad_isa_resolve(eaad_isa isa);
 
+/* ---- Models ---------------------------------------------------------------------------------- */
+
+enum {
+    EAAD_MAX_BANDS = 16,
+    EAAD_MAX_ORDER = 4,
+    EAAD_MAX_LAGS = 32,
+    EAAD_MAX_FILTERS = 16,
+    EAAD_MAX_RATE_HZ = 64,
+    /* Conditioned samples have 13 bits, and the magnitudes of a filter's weights add up to 2^19 at
+     * most, so a filter's output fits an int32. */
+    EAAD_MAX_CONDITIONED = 4095,
+    EAAD_MAX_WEIGHT_SUM = 524288
+};
+
+typedef struct {
+    uint32_t low_mhz, high_mhz;
+} eaad_band;
+
+/* What is done to the signals before a decoder sees them. It does not depend on the input rate. */
+typedef struct {
+    uint32_t rate_hz; /* the working rate, 8 to EAAD_MAX_RATE_HZ */
+    uint32_t order;   /* of each edge's Butterworth filter: 2 or 4 */
+    uint32_t n_bands;
+    eaad_band bands[EAAD_MAX_BANDS];
+} eaad_front_end;
+
+typedef enum {
+    EAAD_RECONSTRUCTION = 1, /* scores each talker by correlating its envelope with the EEG's */
+    EAAD_DIRECTION = 2       /* CSP and LDA on the EEG alone; direction k is talker k */
+} eaad_kind;
+
+typedef enum { EAAD_REFERENCE_RECORDED = 0, EAAD_REFERENCE_AVERAGE = 1 } eaad_reference;
+
+/* One decoder's settings. Fields that its kind does not use are 0. */
+typedef struct {
+    uint32_t kind; /* eaad_kind */
+    eaad_front_end front_end;
+    uint32_t reference; /* reconstruction: eaad_reference */
+    uint32_t n_lags;    /* reconstruction: EEG samples from the sound's own onwards */
+    uint32_t n_filters; /* direction: spatial filters per band */
+    uint32_t n_classes; /* direction */
+    /* Mean over RMS of `evidence_q16` in held-out 1 s windows, 0 to 1; 0 if not measured. */
+    uint32_t strength_q16;
+    /* Direction: 1 if it did no better than chance on held-out trials. It then scores but never
+     * steers, because no live test tells a classifier's bias from lasting attention. */
+    uint32_t unproven;
+} eaad_branch;
+
+/* A model points to its arrays and owns none.
+ *
+ * Reconstruction
+ *   weights     [n_lags][n_channels]; NULL if nothing is known yet
+ *   statistics  as `eaad_learner_statistics` writes them; NULL if there are none to adapt from
+ * Direction, with F = n_bands * n_filters features
+ *   weights     [n_bands][n_filters][n_channels]
+ *   classifier  Q16: the features' means [F] and inverse spreads [F], then for each class its
+ *               weights on the standardised features [F] and its bias, giving a log-likelihood */
+typedef struct {
+    uint32_t n_channels;
+    const char *channel_names; /* UTF-8, each ending in a NUL, in the order of the EEG's columns */
+    eaad_branch branch;
+    const int16_t *weights;
+    const int32_t *classifier;
+    const int64_t *statistics;
+} eaad_model;
+
+/* A reconstruction model with the default settings that knows nothing, for learning a listener. */
+EAAD_API eaad_model eaad_model_blank(uint32_t n_channels, const char *channel_names);
+EAAD_API eaad_status eaad_model_check(const eaad_model *model);
+/* Checks a model file and points `model` into it. `file` is 8-byte aligned. */
+EAAD_API eaad_status eaad_model_read(eaad_model *model, const void *file, size_t file_bytes);
+/* Returns the file's size, or 0 if `eaad_model_check` fails; writes it if `capacity` suffices. */
+EAAD_API size_t eaad_model_write(const eaad_model *model, void *file, size_t capacity);
+
+/* ---- The engine: samples in, decisions out --------------------------------------------------- */
+
+enum {
+    EAAD_MIN_HOP_MS = 100,
+    EAAD_MAX_HOP_MS = 600000,
+    EAAD_MAX_STATES = 1000,
+    EAAD_MAX_LIMIT_MB = 6000,
+    EAAD_NO_SCORE = -2147483647,
+    EAAD_NO_TALKER = -1
+};
+
+/* Unless the state is EAAD_STATE_OK there is no talker, and the gains glide to 0 dB. */
+typedef enum {
+    EAAD_STATE_OK = 0,
+    EAAD_STATE_LEARNING,    /* started from nothing, and there has been no evidence yet */
+    EAAD_STATE_NO_EVIDENCE, /* the EEG does not measurably follow the talkers */
+    EAAD_STATE_BAD_EEG,     /* missing or flat */
+    EAAD_STATE_NO_AUDIO,    /* missing or silent */
+    EAAD_STATE_BOARD_LOST
+} eaad_state;
+
+typedef struct {
+    uint64_t t_ms; /* the window's end, from the start of the stream */
+    eaad_state state;
+    int32_t talker; /* or EAAD_NO_TALKER */
+    /* This window alone: correlations or centred log-likelihoods, or EAAD_NO_SCORE. */
+    int32_t scores_q16[EAAD_MAX_TALKERS];
+    int32_t evidence_q16;            /* what the gate saw; its mean is 0 if the scores are noise */
+    int32_t p_q16[EAAD_MAX_TALKERS]; /* the tracked belief */
+    int32_t p_direction_q16[EAAD_MAX_TALKERS]; /* this window's posterior; direction models only */
+    int16_t gains_mb[EAAD_MAX_TALKERS];        /* never above 0 */
+} eaad_decision;
+
+/* How scores become gains. Talker k gets -limit * (max p - p[k]). */
+typedef struct {
+    uint32_t n_talkers;
+    uint32_t hop_ms;   /* a decision on each window of this length; windows do not overlap */
+    uint32_t n_states; /* of the Markov chain, from 2: more is steadier and slower */
+    uint32_t limit_mb;
+    uint32_t slew_mb_per_s; /* above 0 */
+} eaad_steering;
+
+/* A decision a second on 16 states, 12 dB at most, 6 dB a second. */
+EAAD_API eaad_steering eaad_steering_defaults(uint32_t n_talkers);
+
+typedef struct eaad_engine eaad_engine;
+typedef struct {
+    const eaad_model *model; /* copied: needed only during `eaad_engine_init` */
+    uint32_t fs_mhz;
+    eaad_steering steering; /* for a direction model, n_talkers is its n_classes */
+    bool adapt;             /* learn without labels; a blank model always does */
+    eaad_isa isa;
+} eaad_engine_config;
+
+EAAD_API size_t eaad_engine_size(const eaad_engine_config *config);
+EAAD_API eaad_status eaad_engine_init(eaad_engine **out, void *mem, size_t mem_bytes,
+                                      const eaad_engine_config *config);
+/* The number of decisions that the next `n_samples` will give. */
+EAAD_API size_t eaad_engine_decisions_due(const eaad_engine *engine, size_t n_samples);
+/* Takes any number of samples on one clock, and returns the number of decisions written.
+ *   eeg        [n_samples][n_channels], offsets and all, in a unit of 1/16 uV or finer: a 24-bit
+ *              converter's counts will do. Swings beyond EAAD_MAX_SAMPLE saturate; nothing wraps.
+ *   envelopes  [n_samples][n_talkers], unfiltered, with peaks from 2^14 up; NULL for no audio
+ *   mask       [n_samples]; NULL if every sample is valid
+ * A solve is spread over a second of samples, so no call on a short block takes long. */
+EAAD_API size_t eaad_engine_process(eaad_engine *engine, const int32_t *eeg,
+                                    const int32_t *envelopes, const uint8_t *mask, size_t n_samples,
+                                    eaad_decision *decisions);
+/* Drops the unfinished window, so that the next one starts now, say with a trial. `t_ms` counts
+ * whole windows only. */
+EAAD_API void eaad_engine_start_window(eaad_engine *engine);
+/* Points the arrays of `model`, a copy of the one given at init, at what an adapting engine knows
+ * now, ready for `eaad_model_write`. They last until the next `eaad_engine_process`. `statistics`
+ * is yours, of `eaad_statistics_length` values. Any other engine leaves `model` as it is. */
+EAAD_API void eaad_engine_learned(const eaad_engine *engine, eaad_model *model,
+                                  int64_t *statistics);
+
+/* ---- The engine's stages on their own, for training and for other decoders ------------------- */
+
+/* Conditioning: removes offsets, resamples, band-passes, rejects mains and scales to 13 bits with
+ * an RMS near 128. Every filter is causal, and EEG and envelopes pass the same ones. */
+enum { EAAD_SETTLED = 8 /* in a conditioned mask: the filters have got over a start or a gap */ };
+
+typedef struct eaad_conditioner eaad_conditioner;
+typedef struct {
+    eaad_front_end front_end;
+    uint32_t fs_mhz;
+    uint32_t n_channels;
+    uint32_t n_talkers; /* may be 0 */
+    eaad_isa isa;
+} eaad_conditioner_config;
+
+EAAD_API size_t eaad_conditioner_size(const eaad_conditioner_config *config);
+EAAD_API eaad_status eaad_conditioner_init(eaad_conditioner **out, void *mem, size_t mem_bytes,
+                                           const eaad_conditioner_config *config);
+/* Input as for `eaad_engine_process`. Writes m <= n_samples * rate / fs + 1 samples and returns m:
+ * `rows` is [m][n_bands][n_channels + n_talkers], and `row_mask` is [m]. A signal that is lost,
+ * settling or has been constant for a second comes out as zeros. */
+EAAD_API size_t eaad_conditioner_process(eaad_conditioner *conditioner, const int32_t *eeg,
+                                         const int32_t *envelopes, const uint8_t *mask,
+                                         size_t n_samples, int16_t *rows, uint8_t *row_mask);
+
+/* The learner: least squares from lagged, conditioned EEG to an envelope, a segment at a time. */
+enum { EAAD_ALL_TALKERS = -1 };
+
+typedef struct eaad_learner eaad_learner;
+typedef struct {
+    uint32_t n_channels;
+    uint32_t n_lags;
+    uint32_t n_talkers; /* candidates for a segment's label; may be 1 */
+    eaad_reference reference;
+    eaad_isa isa;
+} eaad_learner_config;
+
+EAAD_API size_t eaad_learner_size(const eaad_learner_config *config);
+EAAD_API eaad_status eaad_learner_init(eaad_learner **out, void *mem, size_t mem_bytes,
+                                       const eaad_learner_config *config);
+/* Adds consecutive samples to the open segment: eeg [n][n_channels] and envelopes [n][n_talkers],
+ * within +/- EAAD_MAX_CONDITIONED. Sums are exact, and hold 2^30 samples. */
+EAAD_API void eaad_learner_add(eaad_learner *learner, const int16_t *eeg, const int16_t *envelopes,
+                               size_t n_samples);
+/* Ends the segment: `talker` was attended. EAAD_ALL_TALKERS teaches the envelopes' mean. */
+EAAD_API void eaad_learner_label(eaad_learner *learner, int talker);
+/* Scales all that was learned by 0 to 1. Call it between segments. */
+EAAD_API void eaad_learner_forget(eaad_learner *learner, int32_t keep_q30);
+/* Applies the reference and automatic shrinkage, and solves for weights [n_lags][n_channels].
+ * EAAD_E_SINGULAR leaves them as they were. */
+EAAD_API eaad_status eaad_learner_solve(eaad_learner *learner, int16_t *weights);
+
+/* Statistics are sums in the recorded reference, so those of separate recordings add:
+ * the number of samples; then s(t - l) x_c(t) as [n_lags][n_channels]; then x_i(t - l) x_j(t) as
+ * [n_lags][n_channels][n_channels]. */
+EAAD_API size_t eaad_statistics_length(size_t n_lags, size_t n_channels);
+EAAD_API void eaad_learner_statistics(const eaad_learner *learner, int64_t *statistics);
+/* Replaces what was learned. EAAD_E_DAMAGED: no 2^30 conditioned samples have such sums. */
+EAAD_API eaad_status eaad_learner_restore(eaad_learner *learner, const int64_t *statistics);
+
+/* CSP features of a window of conditioned EEG, [n_samples][n_bands][n_channels] with n_samples
+ * from 1 to 2^16: log2 of the mean square of each filter's output / 256, [n_bands][n_filters]. */
+EAAD_API eaad_status eaad_csp_features(const int16_t *weights, size_t n_bands, size_t n_filters,
+                                       size_t n_channels, const int16_t *eeg, size_t n_samples,
+                                       eaad_isa isa, int32_t *features_q16);
+
+/* The tracker: the evidence gate, the Markov chain and the gain law. */
+typedef struct eaad_tracker eaad_tracker;
+typedef struct {
+    eaad_steering steering;
+    eaad_kind kind;        /* of the decoder that gives the scores */
+    uint32_t strength_q16; /* as in eaad_branch */
+} eaad_tracker_config;
+
+EAAD_API size_t eaad_tracker_size(const eaad_tracker_config *config);
+EAAD_API eaad_status eaad_tracker_init(eaad_tracker **out, void *mem, size_t mem_bytes,
+                                       const eaad_tracker_config *config);
+/* Reads `scores_q16` and `state` of consecutive windows, and fills in the rest. A window whose
+ * state is not EAAD_STATE_OK on entry keeps it, and counts as no evidence. */
+EAAD_API void eaad_tracker_process(eaad_tracker *tracker, eaad_decision *decisions, size_t n);
+
 /* cdef end */
 #ifdef __cplusplus
 }

@@ -23,6 +23,12 @@ static inline void *arena_take(arena *a, size_t bytes) {
     return a->base ? memset(a->base + start, 0, bytes) : NULL;
 }
 
+/* The same, holding a copy of `source` unless that is NULL. */
+static inline void *arena_copy(arena *a, const void *source, size_t bytes) {
+    void *copy = arena_take(a, bytes);
+    return copy && source ? memcpy(copy, source, bytes) : copy;
+}
+
 /* What to ask the caller for after measuring, with room to align. */
 static inline size_t arena_size(const arena *a) { return a->used + ARENA_ALIGNMENT; }
 

@@ -12,6 +12,10 @@ static inline int64_t abs64(int64_t x) { return x < 0 ? -x : x; }
 static inline int64_t clamp64(int64_t x, int64_t low, int64_t high) {
     return min64(max64(x, low), high);
 }
+static inline int32_t clamp32(int32_t x, int32_t limit) {
+    x = x < limit ? x : limit;
+    return x > -limit ? x : -limit;
+}
 static inline int32_t saturate(int64_t x, int32_t limit) {
     return (int32_t)clamp64(x, -limit, limit);
 }

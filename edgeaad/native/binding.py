@@ -17,6 +17,8 @@ Int64 = NDArray[np.int64]
 Mask = NDArray[np.uint8]
 Floats = NDArray[np.float64]
 
+ONE_Q16 = 1 << 16
+
 
 class Isa(IntEnum):
     """An instruction set that the kernels are built for."""

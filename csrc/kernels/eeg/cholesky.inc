@@ -1,0 +1,71 @@
+/* U'U = R, a few rows at a time. With R's diagonal below 1, no entry of U exceeds 1. Lanes left of
+ * the diagonal or past the last column hold numbers without meaning, which nothing uses. */
+
+static int64_t scale_sums(int32_t *restrict out, const int64_t *sums, int64_t common,
+                          const int64_t *each, size_t n, int shift) {
+    /* Unsigned shifts give the same low 32 bits as signed ones, and every vector unit has them. */
+    int up = shift < 0 ? -shift : 0, down = shift > 0 ? shift : 0;
+    int64_t squares = 0;
+    for (size_t i = 0; i < n; i++) {
+        uint64_t scaled = (uint64_t)(sums[i] - common - each[i]) << up >> down;
+        out[i] = clamp32((int32_t)(uint32_t)scaled, ONE_Q30 / 4);
+        squares += (out[i] >> 14) * (out[i] >> 14);
+    }
+    return squares;
+}
+
+static inline bool factor_tile(const cholesky *factor, size_t first, size_t panel_index,
+                               const int32_t *const *sources, size_t column) {
+    int32_t *panel = factor->panels + panel_offset(panel_index);
+    const int32_t *diagonal = factor->panels + panel_offset(first / OCTET) + first % OCTET;
+
+    wide excess[FACTOR_ROWS]; /* U'U - R so far */
+    for (size_t r = 0; r < FACTOR_ROWS; r++)
+        excess[r] = wide_mac(wide_zero(), octet_load(sources[r] + column), octet_splat(-ONE_Q30));
+    for (size_t k = 0; k < first; k++) {
+        octet above = octet_load(panel + k * OCTET);
+        for (size_t r = 0; r < FACTOR_ROWS; r++)
+            excess[r] = wide_mac(excess[r], above, octet_splat(diagonal[k * OCTET + r]));
+    }
+
+#pragma GCC unroll 4
+    for (size_t r = 0; r < FACTOR_ROWS; r++) {
+        size_t row = first + r;
+        reciprocal *inverse = factor->inverse_pivots + row;
+        octet entries = wide_narrow(excess[r], 30);
+        if (panel_index == first / OCTET && row < factor->n) {
+            octet_store(panel + row * OCTET, entries);
+            int32_t square_q30 = saturate(-(int64_t)diagonal[row * OCTET + r], ONE_Q30);
+            if (!eaad_invert_pivot(square_q30, inverse)) return false;
+        }
+        wide scaled = wide_mac(wide_zero(), entries, octet_splat(-inverse->mantissa));
+        entries = wide_narrow(scaled, inverse->shift);
+        octet_store(panel + row * OCTET, entries);
+        for (size_t below = r + 1; below < FACTOR_ROWS; below++)
+            excess[below] =
+                wide_mac(excess[below], entries, octet_splat(diagonal[row * OCTET + below]));
+    }
+    return true;
+}
+
+static bool factor_rows(const cholesky *factor, size_t first, const int32_t *const *matrix_rows,
+                        const int32_t *right_side) {
+    const int32_t *right_rows[FACTOR_ROWS];
+    for (size_t r = 0; r < FACTOR_ROWS; r++) right_rows[r] = right_side + first + r;
+    for (size_t panel = first / OCTET, column = 0; panel <= factor->n_panels; panel++) {
+        bool is_right_side = panel == factor->n_panels;
+        if (!factor_tile(factor, first, panel, is_right_side ? right_rows : matrix_rows,
+                         is_right_side ? 0 : column))
+            return false;
+        column += OCTET;
+    }
+    return true;
+}
+
+static int64_t row_times(const cholesky *factor, size_t row, const int32_t *x) {
+    wide sum = wide_zero();
+    for (size_t panel = row / OCTET; panel < factor->n_panels; panel++)
+        sum = wide_mac(sum, octet_load(factor->panels + panel_offset(panel) + row * OCTET),
+                       octet_load(x + panel * OCTET));
+    return wide_total(sum);
+}

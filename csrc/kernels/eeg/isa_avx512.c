@@ -1,0 +1,50 @@
+#include "x86.h"
+
+typedef __m512i octet; /* each value in the low half of a 64-bit lane, as the multiply wants it */
+typedef __m512i wide;
+
+static inline octet octet_load(const int32_t *p) { return _mm512_cvtepi32_epi64(load_256(p)); }
+static inline void octet_store(int32_t *p, octet x) { store_256(p, _mm512_cvtepi64_epi32(x)); }
+static inline octet octet_splat(int32_t value) { return _mm512_set1_epi32(value); }
+static inline octet octet_clamp(octet x, int32_t limit) {
+    return _mm512_max_epi32(_mm512_min_epi32(x, octet_splat(limit)), octet_splat(-limit));
+}
+static inline wide wide_zero(void) { return _mm512_setzero_si512(); }
+static inline wide wide_mac(wide sum, octet a, octet b) {
+    return _mm512_add_epi64(sum, _mm512_mul_epi32(a, b));
+}
+static inline octet wide_narrow(wide sum, int shift) {
+    __m512i half = _mm512_set1_epi64((int64_t)1 << (shift - 1));
+    return _mm512_srl_epi64(_mm512_add_epi64(sum, half), _mm_cvtsi32_si128(shift));
+}
+static inline __m256i low_half(__m512i x) { return _mm512_castsi512_si256(x); }
+static inline __m256i high_half(__m512i x) { return _mm512_extracti64x4_epi64(x, 1); }
+static inline int64_t wide_total(wide sum) {
+    return total_of_64s(_mm256_add_epi64(low_half(sum), high_half(sum)));
+}
+
+/* Eight sums in flight hide the latency of the fused multiply-add. */
+enum { PAIR_LANES = 16, TILE_ROWS = 8, TILE_VECTORS = 1 };
+typedef __m512i pairs;
+typedef __m512i pair_sums;
+
+static inline pairs pairs_load(const int16_t *p) { return _mm512_loadu_si512(p); }
+static inline pairs pairs_splat(const int16_t *p) { return _mm512_set1_epi32(pair_at(p)); }
+static inline pair_sums sums_zero(void) { return _mm512_setzero_si512(); }
+static inline pair_sums sums_mac(pair_sums sums, pairs a, pairs b) {
+    return _mm512_dpwssd_epi32(sums, a, b);
+}
+static inline uint32_t sums_total(pair_sums sums) {
+    return total_of_32s(_mm256_add_epi32(low_half(sums), high_half(sums)));
+}
+static inline void add_eight(int64_t *totals, __m256i sums) {
+    __m512i sum = _mm512_add_epi64(_mm512_loadu_si512(totals), _mm512_cvtepi32_epi64(sums));
+    _mm512_storeu_si512(totals, sum);
+}
+static inline void sums_add_to(int64_t *totals, pair_sums sums) {
+    add_eight(totals, low_half(sums));
+    add_eight(totals + 8, high_half(sums));
+}
+
+#define KERNELS eaad_eeg_kernels_avx512
+#include "kernels.inc"

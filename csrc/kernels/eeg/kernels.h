@@ -1,0 +1,92 @@
+/* The EEG path's inner loops. Each is written once, in a .inc file, on the primitives that an
+ * isa_*.c file supplies. Integer sums are exact, so the order of lanes cannot change a result.
+ *
+ * Primitives come in two families:
+ *   octets  8 int32 values with int64 sums, for filters and the solver
+ *   pairs   int16 values multiplied and added two at a time into int32, for conditioned samples */
+#ifndef EAAD_EEG_KERNELS_H
+#define EAAD_EEG_KERNELS_H
+
+#include "edgeaad.h"
+
+enum {
+    OCTET = 8,
+    FILTER_LIMIT = 1 << 28, /* 7 times this, the most that a biquad can add up to, fits an int32 */
+    PRODUCT_ROWS = 8,       /* every instruction set's tile divides these two */
+    PRODUCT_COLUMNS = 16,
+    PRODUCT_STEPS = 64, /* 64 pairs of 13-bit products fit an int32 */
+    OUTPUT_SHIFT = 8,   /* a filter's output has 23 bits after this; 2^16 squares fit an int64 */
+    FACTOR_ROWS = 4
+};
+
+/* y = b0 x + b1 x1 + b2 x2 + a1 y1 + a2 y2, in Q29. */
+typedef struct {
+    int32_t b0, b1, b2, a1, a2;
+} biquad;
+enum { BIQUAD_STATE = 4 }; /* values for each column */
+
+/* Sample pairs in time: element i of step s starts at values[s * stride + 2 * i]. */
+typedef struct {
+    const int16_t *values;
+    size_t stride, n;
+} pair_table;
+
+/* 1 / pivot = mantissa / 2^shift. */
+typedef struct {
+    int32_t mantissa, shift;
+} reciprocal;
+
+/* The upper Cholesky factor, in Q30, packed in panels of 8 columns so that the inner loop walks
+ * straight through memory. The panel after the last holds the right-hand side in its lane 0. */
+typedef struct {
+    size_t n, n_panels;
+    int32_t *panels;
+    reciprocal *inverse_pivots;
+} cholesky;
+
+static inline size_t panel_offset(size_t panel) { return OCTET * OCTET * panel * (panel + 1) / 2; }
+
+/* The reciprocal of a square root in (0, 1]; false if it is too small to be trusted. */
+bool eaad_invert_pivot(int32_t square_q30, reciprocal *inverse);
+
+typedef struct {
+    /* out = samples - offsets, each saturating at EAAD_MAX_SAMPLE; true unless out == before. */
+    bool (*remove_offsets)(int32_t *out, const int32_t *samples, const int32_t *offsets,
+                           const int32_t *before, size_t n);
+    /* out[width] = the weighted sum of rows[n_rows][width]; width is a multiple of 8. */
+    void (*combine)(int32_t *out, const int32_t *rows, const int32_t *weights_q28, size_t n_rows,
+                    size_t width);
+    /* Steps a cascade once, in place, on each of `width` columns. Saturates at FILTER_LIMIT. */
+    void (*filter)(int32_t *row, size_t width, const biquad *sections, size_t n_sections,
+                   int32_t *state);
+    int64_t (*magnitude)(const int32_t *row, size_t n);
+    /* Saturates at EAAD_MAX_CONDITIONED, for a gain below 8. */
+    void (*narrow)(int16_t *out, const int32_t *row, size_t n, int32_t gain_q28);
+
+    /* weights . samples >> OUTPUT_SHIFT, and the sum of its squares over a window. */
+    int32_t (*dot)(const int16_t *weights, const int16_t *samples, size_t length);
+    int64_t (*energy)(const int16_t *weights, const int16_t *samples, size_t length, size_t stride,
+                      size_t n_samples);
+    /* Writes each of rows[n_rows][n] beside the row before it, `stride` values on from the last. */
+    void (*pair_up)(int16_t *out, size_t stride, const int16_t *rows, size_t n, size_t n_rows);
+    /* sums[i][j] += a[i] . b[j] over up to PRODUCT_STEPS steps. a.n is taken up to a multiple of
+     * PRODUCT_ROWS at most, and b.n, the width of `sums`, is a multiple of PRODUCT_COLUMNS. */
+    void (*add_products)(int64_t *sums, pair_table a, pair_table b, size_t n_steps);
+    /* Multiplies sums of up to 60 bits by 0 to 1. */
+    void (*decay)(int64_t *sums, size_t n, int32_t keep_q30);
+
+    /* out = (sums - common - each) / 2^shift, as Q30. Returns the sum of its squares, in Q32. */
+    int64_t (*scale_sums)(int32_t *out, const int64_t *sums, int64_t common, const int64_t *each,
+                          size_t n, int shift);
+    /* Factors FACTOR_ROWS rows from `first`, and forward-substitutes them; false on a bad pivot.
+     * matrix_rows[r] points to its row's entry in the first column of the diagonal's panel. */
+    bool (*factor_rows)(const cholesky *factor, size_t first, const int32_t *const *matrix_rows,
+                        const int32_t *right_side);
+    /* Row `row` of the factor times x[n_panels * 8], in Q60. */
+    int64_t (*row_times)(const cholesky *factor, size_t row, const int32_t *x);
+} eeg_kernels;
+
+/* NULL if this CPU or build lacks `isa`. */
+const eeg_kernels *eaad_eeg_kernels(eaad_isa isa);
+
+#endif

@@ -1,0 +1,20 @@
+/* Ends each isa_*.c file, which has defined the primitives and named its table KERNELS. */
+#include "filter.inc"
+#include "products.inc"
+#include "cholesky.inc"
+
+const eeg_kernels KERNELS = {
+    .remove_offsets = remove_offsets,
+    .combine = combine,
+    .filter = filter,
+    .magnitude = magnitude,
+    .narrow = narrow,
+    .dot = dot,
+    .energy = energy,
+    .pair_up = pair_up,
+    .add_products = add_products,
+    .decay = decay,
+    .scale_sums = scale_sums,
+    .factor_rows = factor_rows,
+    .row_times = row_times,
+};

@@ -1,0 +1,69 @@
+/* Products of conditioned samples. */
+
+static inline int32_t dot(const int16_t *weights, const int16_t *samples, size_t length) {
+    pair_sums sums = sums_zero();
+    size_t i = 0;
+    for (; i + 2 * PAIR_LANES <= length; i += 2 * PAIR_LANES)
+        sums = sums_mac(sums, pairs_load(weights + i), pairs_load(samples + i));
+    uint32_t total = sums_total(sums);
+    for (; i < length; i++) total += (uint32_t)(weights[i] * samples[i]);
+    return (int32_t)total >> OUTPUT_SHIFT;
+}
+
+static int64_t energy(const int16_t *weights, const int16_t *samples, size_t length, size_t stride,
+                      size_t n_samples) {
+    int64_t sum = 0;
+    for (size_t t = 0; t < n_samples; t++) {
+        int64_t output = dot(weights, samples + t * stride, length);
+        sum += output * output;
+    }
+    return sum;
+}
+
+static inline void pair_row(int16_t *restrict out, const int16_t *restrict before,
+                            const int16_t *restrict row, size_t n) {
+    for (size_t i = 0; i < n; i++) {
+        uint32_t pair;
+        memcpy(&pair, before + 2 * i, sizeof pair);
+        pair = pair >> 16 | (uint32_t)(uint16_t)row[i] << 16;
+        memcpy(out + 2 * i, &pair, sizeof pair);
+    }
+}
+
+static void pair_up(int16_t *out, size_t stride, const int16_t *rows, size_t n, size_t n_rows) {
+    for (size_t t = 0; t < n_rows; t++, out += stride) pair_row(out, out - stride, rows + t * n, n);
+}
+
+/* One tile's sums stay in registers over all the steps. */
+static inline void add_tile(int64_t *sums, pair_table a, pair_table b, size_t n_steps) {
+    pair_sums tile[TILE_ROWS][TILE_VECTORS];
+    for (size_t i = 0; i < TILE_ROWS; i++)
+        for (size_t v = 0; v < TILE_VECTORS; v++) tile[i][v] = sums_zero();
+    for (size_t step = 0; step < n_steps; step++) {
+        const int16_t *left = a.values + step * a.stride, *right = b.values + step * b.stride;
+        for (size_t i = 0; i < TILE_ROWS; i++)
+            for (size_t v = 0; v < TILE_VECTORS; v++)
+                tile[i][v] = sums_mac(tile[i][v], pairs_splat(left + 2 * i),
+                                      pairs_load(right + 2 * PAIR_LANES * v));
+    }
+    for (size_t i = 0; i < TILE_ROWS; i++)
+        for (size_t v = 0; v < TILE_VECTORS; v++)
+            sums_add_to(sums + i * b.n + PAIR_LANES * v, tile[i][v]);
+}
+
+static void add_products(int64_t *sums, pair_table a, pair_table b, size_t n_steps) {
+    for (size_t j = 0; j < b.n; j += TILE_VECTORS * PAIR_LANES)
+        for (size_t i = 0; i < a.n; i += TILE_ROWS)
+            add_tile(sums + i * b.n + j, (pair_table){a.values + 2 * i, a.stride, a.n},
+                     (pair_table){b.values + 2 * j, b.stride, b.n}, n_steps);
+}
+
+/* `scale_q30` in the form that vectorises: lifted to be positive, it needs no signed shift. */
+static void decay(int64_t *sums, size_t n, int32_t keep_q30) {
+    uint64_t keep = (uint32_t)keep_q30;
+    for (size_t i = 0; i < n; i++) {
+        uint64_t lifted = (uint64_t)sums[i] + ((uint64_t)1 << 61);
+        uint32_t high = (uint32_t)(lifted >> 30), low = (uint32_t)lifted % ONE_Q30;
+        sums[i] = (int64_t)(high * keep + ((low * keep + ONE_Q30 / 2) >> 30) - (keep << 31));
+    }
+}

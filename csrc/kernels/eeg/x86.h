@@ -1,0 +1,31 @@
+/* Primitives that AVX2 and AVX-512 share. */
+#ifndef EAAD_EEG_X86_H
+#define EAAD_EEG_X86_H
+
+#include <immintrin.h>
+#include <string.h>
+
+#include "fixed.h"
+#include "kernels.h"
+
+static inline __m256i load_256(const void *p) { return _mm256_loadu_si256((const __m256i *)p); }
+static inline void store_256(void *p, __m256i x) { _mm256_storeu_si256((__m256i *)p, x); }
+
+static inline int32_t pair_at(const int16_t *p) {
+    int32_t pair;
+    memcpy(&pair, p, sizeof pair);
+    return pair;
+}
+
+static inline uint32_t total_of_32s(__m256i x) {
+    __m128i sum = _mm_add_epi32(_mm256_castsi256_si128(x), _mm256_extracti128_si256(x, 1));
+    sum = _mm_add_epi32(sum, _mm_unpackhi_epi64(sum, sum));
+    return (uint32_t)_mm_cvtsi128_si32(_mm_add_epi32(sum, _mm_srli_epi64(sum, 32)));
+}
+
+static inline int64_t total_of_64s(__m256i x) {
+    __m128i sum = _mm_add_epi64(_mm256_castsi256_si128(x), _mm256_extracti128_si256(x, 1));
+    return _mm_cvtsi128_si64(_mm_add_epi64(sum, _mm_unpackhi_epi64(sum, sum)));
+}
+
+#endif

@@ -1,0 +1,144 @@
+/* offset -> resampler -> for each band: band-pass, hum notches -> leveller -> 13 bits */
+#include "conditioner.h"
+
+enum {
+    LONGEST_BRIDGE_MS = 64, /* a shorter loss is bridged by holding the last sample */
+    SETTLING_SAMPLES = 12
+};
+
+eaad_status eaad_conditioner_check(const eaad_conditioner_config *config) {
+    if (config->n_channels < 1 || config->n_channels > EAAD_MAX_CHANNELS) return EAAD_E_CHANNELS;
+    if (config->n_talkers > EAAD_MAX_TALKERS) return EAAD_E_TALKERS;
+    if (config->fs_mhz < 1000 * EAAD_MIN_FS_HZ || config->fs_mhz > 1000 * EAAD_MAX_FS_HZ)
+        return EAAD_E_FS;
+    if (!eaad_isa_available(config->isa)) return EAAD_E_ISA;
+    return eaad_front_end_check(&config->front_end);
+}
+
+eaad_conditioner eaad_conditioner_lay_out(arena *a, const eaad_conditioner_config *config) {
+    size_t width = round_up(config->n_channels + config->n_talkers, OCTET);
+    eaad_conditioner c = {.kernels = eaad_eeg_kernels(config->isa),
+                          .n_channels = config->n_channels,
+                          .n_talkers = config->n_talkers,
+                          .n_bands = config->front_end.n_bands,
+                          .gap_samples = config->fs_mhz * LONGEST_BRIDGE_MS / 1000000 + 1,
+                          .still_samples = config->fs_mhz / 1000};
+    c.groups[0] = (column_group){.n = c.n_channels, .valid_bit = EAAD_EEG_VALID};
+    for (size_t k = 0; k < c.n_talkers; k++)
+        c.groups[1 + k] =
+            (column_group){.first = c.n_channels + k, .n = 1, .valid_bit = EAAD_AUDIO_VALID};
+    for (size_t g = 0; g <= c.n_talkers; g++) c.groups[g].n_lost = c.gap_samples;
+
+    c.resampler = eaad_resampler_lay_out(a, config->fs_mhz, config->front_end.rate_hz, width);
+    c.offsets = arena_take(a, width * sizeof *c.offsets);
+    c.resampled = arena_take(a, width * sizeof *c.resampled);
+    c.filtered = arena_take(a, width * sizeof *c.filtered);
+    c.bands = arena_take(a, c.n_bands * sizeof *c.bands);
+    for (size_t band = 0; band < c.n_bands; band++) {
+        band_filter filter = eaad_band_filter_lay_out(a, config, band, width);
+        if (c.bands) c.bands[band].filter = filter;
+    }
+    return c;
+}
+
+size_t eaad_conditioner_size(const eaad_conditioner_config *config) {
+    if (eaad_conditioner_check(config) != EAAD_OK) return 0;
+    arena a = {.used = sizeof(eaad_conditioner)};
+    eaad_conditioner_lay_out(&a, config);
+    return arena_size(&a);
+}
+
+eaad_status eaad_conditioner_init(eaad_conditioner **out, void *mem, size_t mem_bytes,
+                                  const eaad_conditioner_config *config) {
+    arena a;
+    eaad_status status = eaad_conditioner_check(config);
+    if (status == EAAD_OK) status = arena_open(&a, mem, mem_bytes, eaad_conditioner_size(config));
+    if (status != EAAD_OK) return status;
+    *out = arena_take(&a, sizeof **out);
+    **out = eaad_conditioner_lay_out(&a, config);
+    return EAAD_OK;
+}
+
+/* At the start and after a gap the first sample becomes the offset, so the filters see no step. */
+static void restart(eaad_conditioner *c, column_group *group, const int32_t *samples) {
+    memcpy(c->offsets + group->first, samples, group->n * sizeof *samples);
+    eaad_resampler_clear(&c->resampler, group->first, group->n);
+    for (size_t band = 0; band < c->n_bands; band++)
+        eaad_band_filter_clear(&c->bands[band].filter, group->first, group->n);
+    group->n_still = c->still_samples;
+    group->settling = SETTLING_SAMPLES;
+}
+
+/* `samples` is NULL if they were lost. */
+static inline void take(eaad_conditioner *c, column_group *group, const int32_t *samples,
+                        int32_t *row) {
+    int32_t *out = row + group->first;
+    const int32_t *before = out - c->resampler.width, *offsets = c->offsets + group->first;
+    if (!samples) {
+        group->n_lost += group->n_lost < c->gap_samples;
+        for (size_t i = 0; i < group->n; i++) out[i] = before[i];
+        return;
+    }
+    if (group->n_lost == c->gap_samples) restart(c, group, samples);
+    group->n_lost = 0;
+    bool moved = c->kernels->remove_offsets(out, samples, offsets, before, group->n);
+    group->n_still = moved ? 0 : group->n_still + (group->n_still < c->still_samples);
+}
+
+static bool is_alive(const eaad_conditioner *c, const column_group *group) {
+    return group->n_lost < c->gap_samples && group->n_still < c->still_samples;
+}
+
+/* The audio is valid while anyone is audible; a talker who is not comes out as zeros. */
+static uint8_t advance_mask(eaad_conditioner *c) {
+    uint8_t alive = 0, settled = 0;
+    for (column_group *group = c->groups; group <= c->groups + c->n_talkers; group++) {
+        if (!is_alive(c, group)) continue;
+        alive |= group->valid_bit;
+        if (group->settling == 0) settled |= group->valid_bit;
+        group->settling -= group->settling > 0;
+    }
+    return settled == alive ? alive | EAAD_SETTLED : alive;
+}
+
+static void finish_band(eaad_conditioner *c, conditioner_band *band, int16_t *out) {
+    memcpy(c->filtered, c->resampled, c->resampler.width * sizeof *c->filtered);
+    eaad_band_filter_step(&band->filter, c->kernels, c->filtered);
+    for (size_t g = 0; g <= c->n_talkers; g++) {
+        const column_group *group = &c->groups[g];
+        const int32_t *columns = c->filtered + group->first;
+        int32_t gain_q28 = 0;
+        if (is_alive(c, group)) {
+            int64_t total = c->kernels->magnitude(columns, group->n);
+            gain_q28 = leveller_gain_q28(&band->levellers[g], total * ONE_Q16 / (int64_t)group->n);
+            if (group->valid_bit == EAAD_EEG_VALID) leveller_follow_down(&band->levellers[g]);
+        }
+        c->kernels->narrow(out + group->first, columns, group->n, group->settling ? 0 : gain_q28);
+    }
+}
+
+bool eaad_conditioner_step(eaad_conditioner *c, const int32_t *eeg, const int32_t *envelopes,
+                           uint8_t mask, int16_t *row, uint8_t *row_mask) {
+    int32_t *input = eaad_resampler_next_row(&c->resampler);
+    take(c, &c->groups[0], mask & EAAD_EEG_VALID ? eeg : NULL, input);
+    for (size_t k = 0; k < c->n_talkers; k++)
+        take(c, &c->groups[1 + k], envelopes && (mask & EAAD_AUDIO_VALID) ? envelopes + k : NULL,
+             input);
+    if (!eaad_resampler_step(&c->resampler, c->kernels, c->resampled)) return false;
+
+    for (size_t band = 0; band < c->n_bands; band++)
+        finish_band(c, &c->bands[band], row + band * (c->n_channels + c->n_talkers));
+    *row_mask = advance_mask(c);
+    return true;
+}
+
+size_t eaad_conditioner_process(eaad_conditioner *c, const int32_t *eeg, const int32_t *envelopes,
+                                const uint8_t *mask, size_t n_samples, int16_t *rows,
+                                uint8_t *row_mask) {
+    size_t n_rows = 0, row_length = c->n_bands * (c->n_channels + c->n_talkers);
+    for (size_t t = 0; t < n_samples; t++)
+        n_rows += eaad_conditioner_step(
+            c, eeg + t * c->n_channels, envelopes ? envelopes + t * c->n_talkers : NULL,
+            mask_at(mask, t), rows + n_rows * row_length, row_mask + n_rows);
+    return n_rows;
+}

@@ -1,0 +1,174 @@
+/* conditioner -> reconstruction or direction -> tracker */
+#include "conditioner.h"
+#include "direction.h"
+#include "reconstruction.h"
+#include "tracker.h"
+
+enum { TICKS_PER_SAMPLE = 1000000 }; /* so that a window is hop_ms * fs_mhz ticks */
+
+typedef struct {
+    uint32_t all, with_eeg, with_audio, usable;
+} row_counts;
+
+struct eaad_engine {
+    eaad_kind kind;
+    uint8_t usable_mask;
+    bool learning, unproven;
+    uint64_t ticks, window_ticks;
+    row_counts counts; /* in this window */
+    int16_t *row;
+    eaad_conditioner conditioner;
+    union {
+        reconstruction reconstruction;
+        direction direction;
+    };
+    eaad_tracker tracker;
+};
+
+static eaad_conditioner_config conditioner_config(const eaad_engine_config *config) {
+    const eaad_model *model = config->model;
+    bool hears = model->branch.kind == EAAD_RECONSTRUCTION;
+    return (eaad_conditioner_config){.front_end = model->branch.front_end,
+                                     .fs_mhz = config->fs_mhz,
+                                     .n_channels = model->n_channels,
+                                     .n_talkers = hears ? config->steering.n_talkers : 0,
+                                     .isa = config->isa};
+}
+
+static eaad_tracker_config tracker_config(const eaad_engine_config *config) {
+    return (eaad_tracker_config){.steering = config->steering,
+                                 .kind = (eaad_kind)config->model->branch.kind,
+                                 .strength_q16 = config->model->branch.strength_q16};
+}
+
+static eaad_status check(const eaad_engine_config *config) {
+    if (!config->model) return EAAD_E_ARG;
+    eaad_conditioner_config conditioner = conditioner_config(config);
+    eaad_tracker_config tracker = tracker_config(config);
+    eaad_status status = eaad_model_check(config->model);
+    if (status == EAAD_OK) status = eaad_tracker_check(&tracker);
+    if (status == EAAD_OK) status = eaad_conditioner_check(&conditioner);
+    if (status != EAAD_OK || tracker.kind != EAAD_DIRECTION) return status;
+    if (config->steering.n_talkers != config->model->branch.n_classes) return EAAD_E_TALKERS;
+    return config->adapt ? EAAD_E_ARG : EAAD_OK;
+}
+
+static eaad_engine lay_out(arena *a, const eaad_engine_config *config) {
+    eaad_conditioner_config conditioner = conditioner_config(config);
+    eaad_tracker_config tracker = tracker_config(config);
+    eaad_engine e = {.kind = tracker.kind,
+                     .usable_mask = EAAD_EEG_VALID | EAAD_SETTLED,
+                     .learning = !config->model->weights,
+                     .unproven = config->model->branch.unproven,
+                     .window_ticks = (uint64_t)config->steering.hop_ms * config->fs_mhz,
+                     .tracker = eaad_tracker_start(&tracker)};
+    size_t row_length =
+        conditioner.front_end.n_bands * (conditioner.n_channels + conditioner.n_talkers);
+    e.row = arena_take(a, row_length * sizeof *e.row);
+    e.conditioner = eaad_conditioner_lay_out(a, &conditioner);
+    if (e.kind == EAAD_RECONSTRUCTION) {
+        e.usable_mask |= EAAD_AUDIO_VALID;
+        e.reconstruction = eaad_reconstruction_lay_out(a, config);
+    } else {
+        e.direction = eaad_direction_lay_out(a, config);
+    }
+    return e;
+}
+
+size_t eaad_engine_size(const eaad_engine_config *config) {
+    if (check(config) != EAAD_OK) return 0;
+    arena a = {.used = sizeof(eaad_engine)};
+    lay_out(&a, config);
+    return arena_size(&a);
+}
+
+eaad_status eaad_engine_init(eaad_engine **out, void *mem, size_t mem_bytes,
+                             const eaad_engine_config *config) {
+    arena a;
+    eaad_status status = check(config);
+    if (status == EAAD_OK) status = arena_open(&a, mem, mem_bytes, eaad_engine_size(config));
+    if (status != EAAD_OK) return status;
+    *out = arena_take(&a, sizeof **out);
+    **out = lay_out(&a, config);
+    return EAAD_OK;
+}
+
+static void take_row(eaad_engine *e, uint8_t row_mask) {
+    bool usable = (row_mask & e->usable_mask) == e->usable_mask;
+    e->counts.all++;
+    e->counts.with_eeg += (row_mask & EAAD_EEG_VALID) != 0;
+    e->counts.with_audio += (row_mask & EAAD_AUDIO_VALID) != 0;
+    e->counts.usable += usable;
+    if (e->kind == EAAD_RECONSTRUCTION)
+        eaad_reconstruction_step(&e->reconstruction, e->row, usable);
+    else if (usable)
+        eaad_direction_step(&e->direction, e->row);
+}
+
+/* A window counts if half of it does. */
+static eaad_state signal_state(const eaad_engine *e, uint8_t last_mask) {
+    row_counts n = e->counts;
+    if (last_mask & EAAD_BOARD_LOST) return EAAD_STATE_BOARD_LOST;
+    if (2 * n.with_eeg < n.all) return EAAD_STATE_BAD_EEG;
+    if (2 * n.with_audio < n.all && e->kind == EAAD_RECONSTRUCTION) return EAAD_STATE_NO_AUDIO;
+    return 2 * n.usable < n.all || n.usable == 0 ? EAAD_STATE_NO_EVIDENCE : EAAD_STATE_OK;
+}
+
+/* False if the scores are not to be trusted. */
+static bool end_window(eaad_engine *e, eaad_decision *d) {
+    e->counts = (row_counts){0};
+    if (e->kind == EAAD_DIRECTION)
+        return eaad_direction_score(&e->direction, d->scores_q16, d->p_direction_q16) &&
+               !e->unproven;
+    eaad_reconstruction_score(&e->reconstruction, d->scores_q16);
+    return true;
+}
+
+void eaad_engine_start_window(eaad_engine *e) {
+    end_window(e, &(eaad_decision){0});
+    e->ticks = 0;
+}
+
+static eaad_decision decide(eaad_engine *e, uint8_t last_mask) {
+    eaad_decision d = {.state = signal_state(e, last_mask)};
+    bool trusted = end_window(e, &d);
+    if (d.state != EAAD_STATE_OK)
+        for (size_t k = 0; k < EAAD_MAX_TALKERS; k++)
+            d.scores_q16[k] = EAAD_NO_SCORE, d.p_direction_q16[k] = 0;
+    else if (!trusted)
+        d.state = EAAD_STATE_NO_EVIDENCE;
+    eaad_tracker_process(&e->tracker, &d, 1);
+
+    e->learning &= d.state != EAAD_STATE_OK;
+    if (e->learning && d.state == EAAD_STATE_NO_EVIDENCE) d.state = EAAD_STATE_LEARNING;
+    return d;
+}
+
+size_t eaad_engine_decisions_due(const eaad_engine *e, size_t n_samples) {
+    return (size_t)((e->ticks + (uint64_t)n_samples * TICKS_PER_SAMPLE) / e->window_ticks);
+}
+
+size_t eaad_engine_process(eaad_engine *e, const int32_t *eeg, const int32_t *envelopes,
+                           const uint8_t *mask, size_t n_samples, eaad_decision *decisions) {
+    eaad_conditioner *c = &e->conditioner;
+    size_t n_decisions = 0;
+    for (size_t t = 0; t < n_samples; t++) {
+        uint8_t row_mask;
+        const int32_t *heard = envelopes ? envelopes + t * c->n_talkers : NULL;
+        if (eaad_conditioner_step(c, eeg + t * c->n_channels, heard, mask_at(mask, t), e->row,
+                                  &row_mask))
+            take_row(e, row_mask);
+        e->ticks += TICKS_PER_SAMPLE;
+        if (e->ticks < e->window_ticks) continue;
+        e->ticks -= e->window_ticks;
+        decisions[n_decisions++] = decide(e, mask_at(mask, t));
+    }
+    return n_decisions;
+}
+
+void eaad_engine_learned(const eaad_engine *e, eaad_model *model, int64_t *statistics) {
+    if (e->kind != EAAD_RECONSTRUCTION || !e->reconstruction.adapts) return;
+    eaad_learner_statistics(&e->reconstruction.learner, statistics);
+    model->statistics = statistics;
+    model->weights = e->reconstruction.has_weights ? e->reconstruction.weights : NULL;
+}

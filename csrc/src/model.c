@@ -1,0 +1,174 @@
+/* The model file; docs/formats.md gives its bytes. */
+#include "band_filter.h"
+#include "crc32.h"
+#include "direction.h"
+#include "fixed.h"
+#include "learner.h"
+
+#if defined(__BYTE_ORDER__) && __BYTE_ORDER__ != __ORDER_LITTLE_ENDIAN__
+#error "Models are read in place, which needs a little-endian processor."
+#endif
+
+enum { FORMAT_VERSION = 1, CHUNK_ALIGNMENT = 8, DEFAULT_LAGS = 9, MIN_AVERAGED_CHANNELS = 4 };
+enum { NAMES, BRANCH, WEIGHTS, CLASSIFIER, STATISTICS, N_CHUNKS };
+static const char TAGS[N_CHUNKS][5] = {"CHAN", "BRCH", "WGHT", "CLSF", "STAT"};
+static const char MAGIC[] = "EAAD";
+
+typedef struct {
+    char magic[4];
+    uint32_t version;
+    uint32_t file_bytes;
+    uint32_t crc; /* of all that follows */
+} file_header;
+
+typedef struct {
+    char tag[4];
+    uint32_t bytes;
+} chunk_header;
+
+typedef struct {
+    const void *data; /* NULL if absent */
+    size_t bytes;
+} chunk;
+
+_Static_assert(sizeof(eaad_branch) == 168, "the BRCH chunk is this struct, so it must not change");
+
+eaad_model eaad_model_blank(uint32_t n_channels, const char *channel_names) {
+    /* Averaging costs a channel's worth of signal, which a few electrodes cannot spare. */
+    bool average = n_channels >= MIN_AVERAGED_CHANNELS;
+    eaad_branch branch = {
+        .kind = EAAD_RECONSTRUCTION,
+        .front_end = {.rate_hz = 32, .order = 2, .n_bands = 1, .bands = {{1000, 9000}}},
+        .reference = average ? EAAD_REFERENCE_AVERAGE : EAAD_REFERENCE_RECORDED,
+        .n_lags = DEFAULT_LAGS};
+    return (eaad_model){.n_channels = n_channels, .channel_names = channel_names, .branch = branch};
+}
+
+static size_t n_filters_of(const eaad_branch *branch) {
+    return branch->kind == EAAD_DIRECTION ? branch->front_end.n_bands * branch->n_filters : 1;
+}
+
+static size_t filter_length_of(const eaad_model *model) {
+    return model->n_channels * (model->branch.kind == EAAD_DIRECTION ? 1 : model->branch.n_lags);
+}
+
+static eaad_status check_settings(const eaad_model *model) {
+    const eaad_branch *b = &model->branch;
+    if (model->n_channels < 1 || model->n_channels > EAAD_MAX_CHANNELS) return EAAD_E_CHANNELS;
+    bool reconstructs = b->kind == EAAD_RECONSTRUCTION && b->front_end.n_bands == 1 &&
+                        b->n_lags >= 1 && b->n_lags <= EAAD_MAX_LAGS &&
+                        b->reference <= EAAD_REFERENCE_AVERAGE && !model->classifier;
+    bool directs = b->kind == EAAD_DIRECTION && b->n_filters >= 1 &&
+                   b->n_filters <= EAAD_MAX_FILTERS && b->n_classes >= EAAD_MIN_TALKERS &&
+                   b->n_classes <= EAAD_MAX_TALKERS && model->weights && model->classifier &&
+                   !model->statistics;
+    if (!(reconstructs || directs) || b->strength_q16 > ONE_Q16) return EAAD_E_ARG;
+    return eaad_front_end_check(&b->front_end);
+}
+
+eaad_status eaad_model_check(const eaad_model *model) {
+    eaad_status status = check_settings(model);
+    if (status != EAAD_OK) return status;
+    size_t length = filter_length_of(model);
+    for (size_t f = 0; model->weights && f < n_filters_of(&model->branch); f++) {
+        int64_t total = 0;
+        for (size_t i = 0; i < length; i++) total += abs64(model->weights[f * length + i]);
+        if (total > EAAD_MAX_WEIGHT_SUM) return EAAD_E_DAMAGED;
+    }
+    bool possible =
+        !model->statistics ||
+        eaad_statistics_possible(model->statistics, model->branch.n_lags, model->n_channels);
+    return possible ? EAAD_OK : EAAD_E_DAMAGED;
+}
+
+/* The chunks that a model with sound settings makes. */
+static void list_chunks(const eaad_model *model, chunk *chunks) {
+    size_t name_bytes = 0;
+    for (uint32_t ended = 0; ended < model->n_channels; name_bytes++)
+        ended += model->channel_names[name_bytes] == '\0';
+    size_t n_weights = n_filters_of(&model->branch) * filter_length_of(model);
+    size_t n_statistics = eaad_statistics_length(model->branch.n_lags, model->n_channels);
+    chunks[NAMES] = (chunk){model->channel_names, name_bytes};
+    chunks[BRANCH] = (chunk){&model->branch, sizeof model->branch};
+    chunks[WEIGHTS] = (chunk){model->weights, n_weights * sizeof *model->weights};
+    chunks[CLASSIFIER] =
+        (chunk){model->classifier, classifier_length(&model->branch) * sizeof(int32_t)};
+    chunks[STATISTICS] = (chunk){model->statistics, n_statistics * sizeof *model->statistics};
+}
+
+static size_t stored_bytes(size_t payload_bytes) {
+    return sizeof(chunk_header) + round_up(payload_bytes, CHUNK_ALIGNMENT);
+}
+
+size_t eaad_model_write(const eaad_model *model, void *file, size_t capacity) {
+    if (eaad_model_check(model) != EAAD_OK || !model->channel_names) return 0;
+    chunk chunks[N_CHUNKS];
+    list_chunks(model, chunks);
+    size_t total = sizeof(file_header);
+    for (size_t i = 0; i < N_CHUNKS; i++)
+        total += chunks[i].data ? stored_bytes(chunks[i].bytes) : 0;
+    if (capacity < total) return total;
+
+    uint8_t *body = (uint8_t *)memset(file, 0, total) + sizeof(file_header), *at = body;
+    for (size_t i = 0; i < N_CHUNKS; i++) {
+        if (!chunks[i].data) continue;
+        chunk_header header = {.bytes = (uint32_t)chunks[i].bytes};
+        memcpy(header.tag, TAGS[i], sizeof header.tag);
+        memcpy(at, &header, sizeof header);
+        memcpy(at + sizeof header, chunks[i].data, chunks[i].bytes);
+        at += stored_bytes(chunks[i].bytes);
+    }
+    file_header header = {.version = FORMAT_VERSION,
+                          .file_bytes = (uint32_t)total,
+                          .crc = crc32_of(body, (size_t)(at - body))};
+    memcpy(header.magic, MAGIC, sizeof header.magic);
+    memcpy(file, &header, sizeof header);
+    return total;
+}
+
+static eaad_status find_chunks(const uint8_t *file, size_t file_bytes, chunk *chunks) {
+    file_header header;
+    if (file_bytes < sizeof header.magic || memcmp(file, MAGIC, sizeof header.magic) != 0)
+        return EAAD_E_NOT_MODEL;
+    if (file_bytes < sizeof header) return EAAD_E_DAMAGED;
+    memcpy(&header, file, sizeof header);
+    if (header.version > FORMAT_VERSION) return EAAD_E_VERSION;
+    if (header.version == 0 || header.file_bytes != file_bytes ||
+        file_bytes % CHUNK_ALIGNMENT != 0 ||
+        header.crc != crc32_of(file + sizeof header, file_bytes - sizeof header))
+        return EAAD_E_DAMAGED;
+
+    size_t at = sizeof header;
+    for (size_t i = 0; i < N_CHUNKS && at < file_bytes; i++) {
+        chunk_header next;
+        memcpy(&next, file + at, sizeof next);
+        if (memcmp(next.tag, TAGS[i], sizeof next.tag) != 0) continue;
+        if (next.bytes > file_bytes - at - sizeof next) return EAAD_E_DAMAGED;
+        chunks[i] = (chunk){file + at + sizeof next, next.bytes};
+        at += stored_bytes(next.bytes);
+    }
+    return at == file_bytes ? EAAD_OK : EAAD_E_DAMAGED;
+}
+
+eaad_status eaad_model_read(eaad_model *out, const void *file, size_t file_bytes) {
+    if ((uintptr_t)file % CHUNK_ALIGNMENT != 0) return EAAD_E_MEM;
+    chunk found[N_CHUNKS] = {{0}}, expected[N_CHUNKS];
+    eaad_status status = find_chunks(file, file_bytes, found);
+    if (status != EAAD_OK) return status;
+    if (found[BRANCH].bytes != sizeof(eaad_branch)) return EAAD_E_DAMAGED;
+
+    eaad_model model = {.channel_names = found[NAMES].data,
+                        .weights = found[WEIGHTS].data,
+                        .classifier = found[CLASSIFIER].data,
+                        .statistics = found[STATISTICS].data};
+    memcpy(&model.branch, found[BRANCH].data, sizeof model.branch);
+    for (size_t i = 0; i < found[NAMES].bytes; i++)
+        model.n_channels += model.channel_names[i] == '\0';
+    if (check_settings(&model) != EAAD_OK) return EAAD_E_DAMAGED;
+    list_chunks(&model, expected);
+    for (size_t i = 0; i < N_CHUNKS; i++)
+        if (found[i].data && found[i].bytes != expected[i].bytes) return EAAD_E_DAMAGED;
+    if (eaad_model_check(&model) != EAAD_OK) return EAAD_E_DAMAGED;
+    *out = model;
+    return EAAD_OK;
+}

@@ -1,0 +1,92 @@
+/* Adaptation follows Geirnaert, Francart and Bertrand (2022): each segment is labelled once, by a
+ * decoder that has not seen it, and then joins statistics that fade. */
+#include "reconstruction.h"
+
+enum {
+    SEGMENT_S = 60,
+    MEMORY_SEGMENTS = 10,
+    KEEP_Q30 = ONE_Q30 - ONE_Q30 / MEMORY_SEGMENTS,
+};
+
+/* However long a model was trained, it weighs no more than a full memory, or it could not adapt. */
+static void seed(reconstruction *r, const int64_t *statistics) {
+    int64_t full = (MEMORY_SEGMENTS - 1) * r->segment_samples;
+    eaad_learner_restore(&r->learner, statistics);
+    if (statistics[0] > full + r->segment_samples)
+        eaad_learner_forget(&r->learner, (int32_t)eaad_ratio(full, statistics[0], 30));
+}
+
+reconstruction eaad_reconstruction_lay_out(arena *a, const eaad_engine_config *config) {
+    const eaad_model *model = config->model;
+    uint32_t rate_hz = model->branch.front_end.rate_hz;
+    reconstruction r = {.kernels = eaad_eeg_kernels(config->isa),
+                        .n_channels = model->n_channels,
+                        .n_talkers = config->steering.n_talkers,
+                        .n_lags = model->branch.n_lags,
+                        .has_weights = model->weights != NULL,
+                        .adapts = config->adapt || !model->weights,
+                        .segment_samples = SEGMENT_S * rate_hz};
+    r.weights = arena_copy(a, model->weights, r.n_lags * r.n_channels * sizeof *r.weights);
+    r.eeg = arena_take(a, r.n_lags * r.n_channels * sizeof *r.eeg);
+    r.envelopes = arena_take(a, r.n_lags * r.n_talkers * sizeof *r.envelopes);
+    if (!r.adapts) return r;
+
+    eaad_learner_config learner = {.n_channels = model->n_channels,
+                                   .n_lags = model->branch.n_lags,
+                                   .n_talkers = config->steering.n_talkers,
+                                   .reference = (eaad_reference)model->branch.reference,
+                                   .isa = config->isa};
+    r.learner = eaad_learner_lay_out(a, &learner);
+    r.solver_steps = eaad_solver_total_steps(&r.learner.solver) / rate_hz + 1;
+    if (a->base && model->statistics) seed(&r, model->statistics);
+    return r;
+}
+
+static void slide(int16_t *rows, size_t n_rows, const int16_t *row, size_t width) {
+    memmove(rows, rows + width, (n_rows - 1) * width * sizeof *rows);
+    memcpy(rows + (n_rows - 1) * width, row, width * sizeof *rows);
+}
+
+/* With no decoder yet there are no scores, and the mean of the envelopes is taught: the EEG follows
+ * every talker a little, so that is a better first guess than a random one. */
+static int best_talker(const reconstruction *r) {
+    int talker = EAAD_ALL_TALKERS;
+    int32_t best_q16 = EAAD_NO_SCORE;
+    for (size_t k = 0; k < r->n_talkers; k++) {
+        int32_t score_q16 = correlation_q16(&r->segment, k);
+        if (score_q16 > best_q16) talker = (int)k, best_q16 = score_q16;
+    }
+    return talker;
+}
+
+static void learn(reconstruction *r, const int16_t *row, int32_t estimate) {
+    eaad_learner_add(&r->learner, row, row + r->n_channels, 1);
+    correlation_add(&r->segment, estimate, r->envelopes, r->n_talkers);
+    if (r->segment.n < r->segment_samples) return;
+    eaad_learner_label(&r->learner, best_talker(r));
+    eaad_solver_start(&r->learner.solver, &r->learner.sums);
+    eaad_learner_forget(&r->learner, KEEP_Q30);
+    r->segment = (correlation){0};
+}
+
+void eaad_reconstruction_step(reconstruction *r, const int16_t *row, bool usable) {
+    /* The response comes after the sound, so the lags reconstruct the oldest envelope kept. */
+    slide(r->eeg, r->n_lags, row, r->n_channels);
+    slide(r->envelopes, r->n_lags, row + r->n_channels, r->n_talkers);
+    int32_t estimate = r->kernels->dot(r->weights, r->eeg, r->n_lags * r->n_channels);
+    if (usable) correlation_add(&r->window, estimate, r->envelopes, r->n_talkers);
+    if (!r->adapts) return;
+
+    if (eaad_solver_continue(&r->learner.solver, r->solver_steps, r->weights) == SOLVER_DONE)
+        r->has_weights = true;
+    if (usable)
+        learn(r, row, estimate);
+    else if (!r->in_gap)
+        eaad_learner_gap(&r->learner);
+    r->in_gap = !usable;
+}
+
+void eaad_reconstruction_score(reconstruction *r, int32_t *scores_q16) {
+    for (size_t k = 0; k < r->n_talkers; k++) scores_q16[k] = correlation_q16(&r->window, k);
+    r->window = (correlation){0};
+}

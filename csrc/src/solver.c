@@ -1,0 +1,202 @@
+#include "solver.h"
+
+#include "fixed.h"
+
+enum {
+    DIAGONAL_BITS = 28, /* leaves room in Q30 for the largest ridge */
+    MAX_SHRINKAGE_Q30 = ONE_Q30 / 4 * 3,
+    MIN_SHRINKAGE_Q30 = ONE_Q30 / 1024,
+    MIN_PIVOT_SQUARE_Q30 = 64,
+    /* Band-passed samples are far from independent, and the textbook weight, which counts them all,
+     * shrinks far too little. This many count instead: a base, and one in so many. */
+    BASE_SAMPLES = 320,
+    SAMPLES_PER_INDEPENDENT = 40
+};
+
+solver eaad_solver_lay_out(arena *a, const eaad_learner_config *config) {
+    size_t n = config->n_channels * config->n_lags, padded = round_up(n, OCTET);
+    solver s = {.kernels = eaad_eeg_kernels(config->isa),
+                .n_channels = config->n_channels,
+                .n_lags = config->n_lags,
+                .average_reference = config->reference == EAAD_REFERENCE_AVERAGE,
+                .strip_stride = OCTET + padded + OCTET, /* panels overhang both ends */
+                .factor = {.n = n, .n_panels = padded / OCTET}};
+    s.strip = arena_take(a, s.n_channels * s.strip_stride * sizeof *s.strip);
+    s.row_means = arena_take(a, s.n_channels * sizeof *s.row_means);
+    s.column_means = arena_take(a, s.n_channels * sizeof *s.column_means);
+    s.vector = arena_take(a, n * sizeof *s.vector);
+    s.right_side = arena_take(a, (padded + OCTET) * sizeof *s.right_side);
+    s.solution = arena_take(a, padded * sizeof *s.solution);
+    s.factor.panels = arena_take(a, panel_offset(s.factor.n_panels + 1) * sizeof(int32_t));
+    s.factor.inverse_pivots = arena_take(a, padded * sizeof(reciprocal));
+    for (size_t row = n; row < padded && s.factor.inverse_pivots; row++)
+        s.factor.inverse_pivots[row].shift = 1; /* rows that only pad come out as zeros */
+    return s;
+}
+
+bool eaad_invert_pivot(int32_t square_q30, reciprocal *inverse) {
+    if (square_q30 < MIN_PIVOT_SQUARE_Q30) return false;
+    uint32_t pivot_q30 = eaad_sqrt((uint64_t)square_q30 << 30);
+    inverse->shift = bit_length(pivot_q30) - 1;
+    inverse->mantissa = (int32_t)(((uint64_t)ONE_Q30 << inverse->shift) / pivot_q30);
+    return true;
+}
+
+static int32_t *strip_row(const solver *s, size_t channel) {
+    return s->strip + channel * s->strip_stride + OCTET;
+}
+
+/* What the reference takes off a row of channels. */
+static int64_t common_part(const solver *s, const int64_t *row) {
+    if (!s->average_reference) return 0;
+    int64_t sum = 0;
+    for (size_t i = 0; i < s->n_channels; i++) sum += row[i];
+    return sum / (int64_t)s->n_channels;
+}
+
+/* Re-referenced, entry (i, j) of a block loses row_means[i] + column_means[j]. */
+static void find_means(solver *s, const int64_t *block, size_t width) {
+    if (!s->average_reference) return;
+    size_t n = s->n_channels;
+    int64_t *restrict columns = memset(s->column_means, 0, n * sizeof *columns);
+    for (size_t i = 0; i < n; i++) {
+        s->row_means[i] = common_part(s, block + i * width);
+        for (size_t j = 0; j < n; j++) columns[j] += block[i * width + j];
+    }
+    int64_t grand_mean = common_part(s, s->row_means);
+    for (size_t j = 0; j < n; j++) columns[j] = columns[j] / (int64_t)n - grand_mean;
+}
+
+/* Fills the strip, scaled to DIAGONAL_BITS. Returns the sum of the whole matrix's squares, in Q32,
+ * or 0 if there is no signal. */
+static int64_t fill_strip(solver *s, const lagged_sums *sums) {
+    size_t n = s->n_channels, width = sums->width;
+    int64_t squares = 0;
+    int shift = 0;
+    for (size_t lag = 0; lag < s->n_lags; lag++) {
+        const int64_t *block = sums->covariance + lag * width * width;
+        find_means(s, block, width);
+        if (lag == 0) {
+            int64_t peak = 0;
+            for (size_t i = 0; i < n; i++)
+                peak = max64(peak, block[i * width + i] - s->row_means[i] - s->column_means[i]);
+            if (peak <= sums->n_samples) return 0; /* no more than rounding */
+            shift = bit_length((uint64_t)peak) - DIAGONAL_BITS;
+        }
+        int64_t block_squares = 0;
+        for (size_t i = 0; i < n; i++)
+            block_squares += s->kernels->scale_sums(strip_row(s, i) + lag * n, block + i * width,
+                                                    s->row_means[i], s->column_means, n, shift);
+        squares += block_squares * (int64_t)(lag == 0 ? s->n_lags : 2 * (s->n_lags - lag));
+    }
+    return squares;
+}
+
+/* Shrinks towards the identity by the Ledoit-Wolf weight for Gaussian data, which needs only the
+ * matrix itself: (tr^2 + |S|^2) / (T (|S|^2 - tr^2 / D)). */
+static void add_ridge(solver *s, int64_t squares_q32, int64_t n_samples) {
+    int64_t trace_q30 = 0;
+    for (size_t i = 0; i < s->n_channels; i++) trace_q30 += strip_row(s, i)[i];
+    int64_t trace_q16 = trace_q30 * (int64_t)s->n_lags >> 14;
+    int64_t spread_q32 = squares_q32 - trace_q16 * trace_q16 / (int64_t)s->factor.n;
+    int64_t noise_q32 = (trace_q16 * trace_q16 + squares_q32) /
+                        (BASE_SAMPLES + n_samples / SAMPLES_PER_INDEPENDENT);
+    int64_t weight_q30 = noise_q32 < spread_q32 ? eaad_ratio(noise_q32, spread_q32, 30) : ONE_Q30;
+    weight_q30 = clamp64(weight_q30, MIN_SHRINKAGE_Q30, MAX_SHRINKAGE_Q30);
+
+    int64_t mean_q30 = max64(trace_q30 / (int64_t)s->n_channels, 1);
+    s->ridge_q30 = (int32_t)(mean_q30 * weight_q30 / (ONE_Q30 - weight_q30));
+    for (size_t i = 0; i < s->n_channels; i++) strip_row(s, i)[i] += s->ridge_q30;
+}
+
+/* Scales `vector` into `right_side`. No eigenvalue is below the ridge, so a right-hand side no
+ * longer than the ridge's root keeps a triangular solve within 1. False if it is all zeros. */
+static bool fit_right_side(solver *s) {
+    int64_t peak = 0;
+    for (size_t i = 0; i < s->factor.n; i++) peak = max64(peak, abs64(s->vector[i]));
+    uint32_t limit_q30 = eaad_sqrt(((uint64_t)s->ridge_q30 << 30) / s->factor.n);
+    int shift = bit_length(limit_q30) - 1 - bit_length((uint64_t)peak);
+    for (size_t i = 0; i < s->factor.n; i++)
+        s->right_side[i] = (int32_t)scale_pow2(s->vector[i], shift);
+    return peak > 0;
+}
+
+void eaad_solver_start(solver *s, const lagged_sums *sums) {
+    s->state = SOLVER_FAILED;
+    int64_t squares_q32 = fill_strip(s, sums);
+    if (squares_q32 == 0) return;
+    add_ridge(s, squares_q32, sums->n_samples);
+
+    for (size_t lag = 0; lag < s->n_lags; lag++) {
+        const int64_t *cross = sums->cross + lag * sums->width;
+        int64_t common = common_part(s, cross);
+        for (size_t i = 0; i < s->n_channels; i++)
+            s->vector[lag * s->n_channels + i] = cross[i] - common;
+    }
+    if (!fit_right_side(s)) return;
+    s->n_factored = 0;
+    s->n_unsolved = s->factor.n;
+    s->state = SOLVER_BUSY;
+}
+
+static bool factor_step(solver *s) {
+    size_t first = s->n_factored;
+    const int32_t *rows[FACTOR_ROWS];
+    for (size_t r = 0; r < FACTOR_ROWS; r++) {
+        size_t row = first + r < s->factor.n ? first + r : first, channel = row % s->n_channels;
+        rows[r] = strip_row(s, channel) + channel - row % OCTET;
+    }
+    if (!s->kernels->factor_rows(&s->factor, first, rows, s->right_side)) return false;
+    s->n_factored += FACTOR_ROWS;
+    if (s->n_factored < s->factor.n) return true;
+
+    const int32_t *forward = s->factor.panels + panel_offset(s->factor.n_panels);
+    for (size_t i = 0; i < s->factor.n; i++) s->vector[i] = forward[i * OCTET];
+    memset(s->solution, 0, s->factor.n * sizeof *s->solution);
+    return fit_right_side(s);
+}
+
+/* Entries not yet solved are 0, so a whole row can be multiplied. */
+static void substitute_step(solver *s) {
+    for (size_t i = 0; i < OCTET && s->n_unsolved > 0; i++) {
+        size_t row = --s->n_unsolved;
+        reciprocal inverse = s->factor.inverse_pivots[row];
+        int64_t known_q30 = s->kernels->row_times(&s->factor, row, s->solution) >> 30;
+        int64_t rest_q30 = saturate(s->right_side[row] - known_q30, ONE_Q30);
+        s->solution[row] =
+            saturate(round_shift(rest_q30 * inverse.mantissa, inverse.shift), ONE_Q30);
+    }
+}
+
+/* A decoder's scale is free, so it is the largest that the dot product allows. */
+static bool write_weights(const solver *s, int16_t *weights) {
+    int64_t peak = 0, total = 0;
+    for (size_t i = 0; i < s->factor.n; i++) {
+        peak = max64(peak, abs64(s->solution[i]));
+        total += abs64(s->solution[i]);
+    }
+    if (peak == 0) return false;
+    int64_t total_limit = EAAD_MAX_WEIGHT_SUM - (int64_t)s->factor.n; /* rounding may add */
+    int64_t gain_q40 = min64(((int64_t)INT16_MAX << 40) / peak, (total_limit << 40) / total);
+    for (size_t i = 0; i < s->factor.n; i++)
+        weights[i] = (int16_t)round_shift(s->solution[i] * gain_q40, 40);
+    return true;
+}
+
+size_t eaad_solver_total_steps(const solver *s) {
+    return round_up(s->factor.n, FACTOR_ROWS) / FACTOR_ROWS + s->factor.n_panels + 1;
+}
+
+solver_state eaad_solver_continue(solver *s, size_t n_steps, int16_t *weights) {
+    for (; n_steps > 0 && s->state == SOLVER_BUSY; n_steps--) {
+        if (s->n_factored < s->factor.n)
+            s->state = factor_step(s) ? SOLVER_BUSY : SOLVER_FAILED;
+        else if (s->n_unsolved > 0)
+            substitute_step(s);
+        else
+            s->state = write_weights(s, weights) ? SOLVER_DONE : SOLVER_FAILED;
+    }
+    solver_state reached = s->state;
+    if (reached != SOLVER_BUSY) s->state = SOLVER_IDLE;
+    return reached;
+}

@@ -1,0 +1,28 @@
+"""CSP log-energy features of conditioned EEG."""
+
+import numpy as np
+
+from edgeaad.errors import InputError
+from edgeaad.native.binding import Int16, Int32, Isa, check, ffi, lib
+
+
+class SpatialFilters:
+    """`weights` is int16, (n_bands, n_filters, n_channels)."""
+
+    def __init__(self, weights: Int16, isa: Isa = Isa.BEST) -> None:
+        if weights.dtype != np.int16 or weights.ndim != 3:
+            raise InputError("weights must be int16 of shape (n_bands, n_filters, n_channels)")
+        n_bands, n_filters, n_channels = weights.shape
+        self._bank = ffi.from_buffer("int16_t[]", weights.copy()), n_bands, n_filters, n_channels
+        self._row_shape, self._n_features = (n_bands, n_channels), n_bands * n_filters
+        self._isa = int(isa.resolve())
+
+    def features_q16(self, window: Int16) -> Int32:
+        """Each filter's log2 mean square, from a window (n_samples, n_bands, n_channels)."""
+        if window.dtype != np.int16 or window.shape[1:] != self._row_shape:
+            raise InputError(f"a window must be int16 rows of shape {self._row_shape}")
+        features = np.empty(self._n_features, np.int32)
+        samples = ffi.from_buffer("int16_t[]", np.ascontiguousarray(window))
+        out = ffi.from_buffer("int32_t[]", features)
+        check(lib.eaad_csp_features(*self._bank, samples, len(window), self._isa, out))
+        return features

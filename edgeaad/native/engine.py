@@ -1,0 +1,107 @@
+"""The C engine and its conditioner, on integer samples."""
+
+from typing import Any, TypeVar
+
+import numpy as np
+
+from edgeaad.errors import InputError
+from edgeaad.native.binding import Int16, Int32, Isa, Mask, create, exact_rows, ffi, lib, to_fixed
+from edgeaad.native.model import FrontEnd, NativeModel
+from edgeaad.native.steering import RAW_DECISION, RawDecisions
+
+SETTLED: int = lib.EAAD_SETTLED
+NO_DECISIONS = np.empty(0, RAW_DECISION)
+M = TypeVar("M", bound=NativeModel)
+
+
+def _stream(
+    eeg: Int32, envelopes: Int32 | None, mask: Mask, n_channels: int, n_talkers: int
+) -> tuple[Any, Any, Any, int]:
+    """Checked samples, as the arguments that the engine and the conditioner both take."""
+    heard = ffi.NULL
+    if envelopes is not None:
+        heard = ffi.from_buffer(
+            "int32_t[]", exact_rows(envelopes, np.int32, n_talkers, "envelopes")
+        )
+    n = len(eeg)
+    if mask.dtype != np.uint8 or mask.shape != (n,) or (heard and len(heard) != n * n_talkers):
+        raise InputError("eeg, envelopes and the uint8 mask must have the same number of samples")
+    samples = ffi.from_buffer("int32_t[]", exact_rows(eeg, np.int32, n_channels, "eeg"))
+    return samples, heard, ffi.from_buffer("uint8_t[]", np.ascontiguousarray(mask)), n
+
+
+def _shape(n_channels: int, fs: float, n_talkers: int) -> str:
+    heard = f" with {n_talkers} talker{'s' * (n_talkers > 1)}" if n_talkers else ""
+    return f"cannot decode {n_channels} channels at {fs:g} Hz{heard}"
+
+
+class NativeEngine:
+    def __init__(self, model: NativeModel, fs: float, steering: Any, adapt: bool, isa: Isa) -> None:
+        self.n_channels, self.n_talkers = len(model.channels), int(steering.n_talkers)
+        self.hop: float = steering.hop_ms / 1000
+        c_model, _kept = model.to_c()
+        self._engine, self._memory = create(
+            "engine",
+            _shape(self.n_channels, fs, self.n_talkers),
+            model=c_model,
+            fs_mhz=to_fixed(fs, 1000, "fs"),
+            steering=steering,
+            adapt=adapt,
+            isa=isa,
+        )
+
+    @property
+    def state_bytes(self) -> int:
+        return len(self._memory)
+
+    def process(self, eeg: Int32, envelopes: Int32 | None, mask: Mask) -> RawDecisions:
+        stream = _stream(eeg, envelopes, mask, self.n_channels, self.n_talkers)
+        n_due = lib.eaad_engine_decisions_due(self._engine, len(eeg))
+        if not n_due:
+            lib.eaad_engine_process(self._engine, *stream, ffi.NULL)
+            return NO_DECISIONS
+        decisions = np.zeros(n_due, RAW_DECISION)
+        lib.eaad_engine_process(
+            self._engine, *stream, ffi.from_buffer("eaad_decision[]", decisions)
+        )
+        return decisions
+
+    def start_window(self) -> None:
+        lib.eaad_engine_start_window(self._engine)
+
+    def learned(self, model: M) -> M:
+        """`model`, the one given at the start, with what has been learned since."""
+        c_model, _kept = model.to_c()
+        length = lib.eaad_statistics_length(model.branch.n_lags, self.n_channels)
+        statistics = ffi.new("int64_t[]", length)
+        lib.eaad_engine_learned(self._engine, c_model, statistics)
+        return model.with_arrays_of(c_model)
+
+
+class Conditioner:
+    """The engine's front end on its own, so that training sees what the device will."""
+
+    def __init__(
+        self, front_end: FrontEnd, fs: float, n_channels: int, n_talkers: int, isa: Isa = Isa.BEST
+    ) -> None:
+        self._front_end, self._fs = front_end, fs
+        self._n_channels, self._n_talkers = n_channels, n_talkers
+        self._conditioner, self._memory = create(
+            "conditioner",
+            _shape(n_channels, fs, n_talkers),
+            front_end=front_end.to_c(),
+            fs_mhz=to_fixed(fs, 1000, "fs"),
+            n_channels=n_channels,
+            n_talkers=n_talkers,
+            isa=isa,
+        )
+
+    def process(self, eeg: Int32, envelopes: Int32 | None, mask: Mask) -> tuple[Int16, Mask]:
+        """Rows (m, n_bands, n_channels + n_talkers) at the working rate, and their mask."""
+        stream = _stream(eeg, envelopes, mask, self._n_channels, self._n_talkers)
+        most = len(eeg) * self._front_end.rate // int(self._fs) + 1
+        shape = most, len(self._front_end.bands), self._n_channels + self._n_talkers
+        rows, row_mask = np.empty(shape, np.int16), np.empty(most, np.uint8)
+        out = ffi.from_buffer("int16_t[]", rows), ffi.from_buffer("uint8_t[]", row_mask)
+        n_rows = lib.eaad_conditioner_process(self._conditioner, *stream, *out)
+        return rows[:n_rows], row_mask[:n_rows]
