@@ -1,1 +1,50 @@
 """Auditory attention decoding from live EEG, steering a hearing-aid DSP."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from edgeaad.decoders import Csp, StimulusReconstruction
+    from edgeaad.engine import Decision, Engine, Tracker
+    from edgeaad.errors import InputError
+    from edgeaad.evaluation.crossval import cross_validate
+    from edgeaad.evaluation.mesd import mesd
+    from edgeaad.files.model import Model, load_model
+    from edgeaad.files.recording import Recording, load_recording
+
+__all__ = [
+    "Csp",
+    "Decision",
+    "Engine",
+    "InputError",
+    "Model",
+    "Recording",
+    "StimulusReconstruction",
+    "Tracker",
+    "cross_validate",
+    "load_model",
+    "load_recording",
+    "mesd",
+]
+
+# Names load on first use, so that a command imports only what it needs.
+_HOMES = {
+    "decoders": ("Csp", "StimulusReconstruction"),
+    "engine": ("Decision", "Engine", "Tracker"),
+    "errors": ("InputError",),
+    "evaluation.crossval": ("cross_validate",),
+    "evaluation.mesd": ("mesd",),
+    "files.model": ("Model", "load_model"),
+    "files.recording": ("Recording", "load_recording"),
+}
+
+
+def __getattr__(name: str) -> Any:
+    for module, names in _HOMES.items():
+        if name in names:
+            return getattr(import_module(f"{__name__}.{module}"), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -148,7 +148,8 @@ def load_recording(path: StrPath, channels: Sequence[str] | None = None) -> Reco
 
 def _read_arrays(path: StrPath) -> dict[str, Any]:
     with Path(path).open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
-        if sum(member.file_size for member in archive.zip.infolist()) > MAX_UNPACKED_BYTES:
+        members = archive.zip.infolist() if archive.zip else []
+        if sum(member.file_size for member in members) > MAX_UNPACKED_BYTES:
             raise InputError(f"it unpacks to over {MAX_UNPACKED_BYTES >> 30} GiB; split it")
         if not np.array_equal(archive.get("format_version", FORMAT_VERSION), FORMAT_VERSION):
             raise InputError("its format needs a newer edgeaad")

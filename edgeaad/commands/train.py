@@ -1,0 +1,46 @@
+"""`edgeaad train`: recordings in, a model out."""
+
+import argparse
+import json
+from pathlib import Path
+
+from edgeaad.commands.training import add_decoder_options, choose_decoder, load_trials
+from edgeaad.errors import InputError
+from edgeaad.files.atomic import check_writable
+from edgeaad.files.dataset import find_recordings
+from edgeaad.files.model import is_model
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("paths", nargs="+", type=Path, metavar="PATH", help="recordings, or folders of them")
+    add("-o", "--output", type=Path, required=True, metavar="FILE", help="the model to write")
+    add("--window", type=float, default=1.0, metavar="S", help="the --hop that csp is fitted for")
+    add_decoder_options(parser)
+
+
+def main(args: argparse.Namespace) -> None:
+    check_writable(args.output)
+    if args.output.exists() and args.output.stat().st_size and not is_model(args.output):
+        raise InputError(f"{args.output} exists and is not a model; choose another name")
+    # A recording named twice would be validated on itself.
+    paths = list({f.resolve(): f for path in args.paths for f in find_recordings(path)}.values())
+    name, decoder = choose_decoder(args, paths[0])
+    trials = load_trials(paths, args.channels, decoder)
+    decoder.fit(trials, args.window).save(args.output)
+
+    minutes = sum(trial.duration for trial in trials) / 60
+    held_out, channels = decoder.validation_, decoder.model_.channels
+    if args.json:
+        report = {"model": str(args.output), "decoder": name, "channels": channels}
+        validation = vars(held_out) if held_out else None
+        print(json.dumps({**report, "minutes": minutes, "validation": validation}))
+        return
+    print(f"Wrote {args.output}: {name} on {len(channels)} channels, from {minutes:.1f} minutes.")
+    if held_out is None:
+        print("Not validated: that takes several recordings, each of which can be left out.")
+        return
+    print(f"Held out: {held_out.accuracy:.1%} of {held_out.n_windows} windows of 1 s were right.")
+    if not held_out.beats_chance:
+        effect = "will not steer" if decoder.model_.branch.unproven else "may be slow to steer"
+        print(f"That is not clearly above chance, so the model {effect}: record more trials.")

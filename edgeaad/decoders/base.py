@@ -1,0 +1,157 @@
+"""What all decoders share: fitting in two steps, held-out checks, prediction and saving."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from math import sqrt
+from typing import Generic, Self, TypeVar
+
+import numpy as np
+
+from edgeaad.decoders.features import Labels, stretches
+from edgeaad.engine import Engine
+from edgeaad.engine.inputs import Counts, stream_of
+from edgeaad.errors import InputError
+from edgeaad.files.atomic import StrPath
+from edgeaad.files.model import Model
+from edgeaad.files.recording import UNKNOWN, Recording
+from edgeaad.native.binding import Floats
+from edgeaad.native.steering import check_window
+
+Summary = TypeVar("Summary")
+VALIDATION_FOLDS = 5
+VALIDATION_WINDOW = 1.0
+CLEAR_Z = 2
+
+
+@dataclass(frozen=True, eq=False)
+class Scored:
+    """The labelled windows of a recording on which the engine had evidence."""
+
+    correct: Labels
+    evidence: Floats
+
+
+@dataclass(frozen=True)
+class Validation:
+    """How a model did on 1 s windows of recordings that it had not seen."""
+
+    accuracy: float
+    n_windows: int
+    strength: float  # mean over RMS of the gate's evidence; 0 unless clearly above that
+    beats_chance: bool
+
+
+class Decoder(ABC, Generic[Summary]):
+    """Each recording is summarised once, so that cross-validation repeats only the cheap step."""
+
+    model_: Model
+    validation_: Validation | None
+    depends_on_window = False
+
+    @abstractmethod
+    def labels(self, recording: Recording) -> Labels:
+        """The labels that this decoder learns, or an error that says what is missing."""
+
+    @abstractmethod
+    def summarise(self, recording: Recording) -> Summary:
+        """All that fitting needs of one recording."""
+
+    @abstractmethod
+    def build(self, channels: Sequence[str], summaries: Sequence[Summary], window: float) -> Model:
+        """A model for decisions on windows of this many seconds."""
+
+    def fit(self, recordings: Iterable[Recording] | Recording, window: float = 1.0) -> Self:
+        """Fit `model_` on the first recording's channels.
+
+        With several recordings, `validation_` is measured too, and the model carries it as prior
+        evidence, so that it starts steering sooner.
+        """
+        check_window(window)
+        trials = same_channels([recordings] if isinstance(recordings, Recording) else recordings)
+        summaries = [self.summarise(trial) for trial in trials]
+        model = self.build(trials[0].channels, summaries, window)
+        self.validation_ = self._validate(trials, summaries)
+        branch = model.branch
+        if found := self.validation_:
+            unproven = not (model.needs_audio or found.beats_chance)
+            branch = replace(branch, strength=found.strength, unproven=unproven)
+        self.model_ = replace(model, branch=branch)
+        return self
+
+    def predict(self, recording: Recording, window: float = 1.0) -> Labels:
+        """The best talker or direction in each window on its own; -1 where there is no evidence."""
+        engine, stream = open_stream(self._fitted(), recording, window)
+        return choices(engine.track(stream).scores)
+
+    def save(self, path: StrPath) -> None:
+        self._fitted().save(path)
+
+    def score(self, model: Model, recording: Recording, window: float) -> Scored:
+        """Windows start afresh at each change of label, so that each lies wholly inside one."""
+        engine, stream = open_stream(model, recording, window)
+        correct, evidence = [np.empty(0, bool)], [np.empty(0)]
+        for label, stretch in stretches(stream, self.labels(recording)):
+            track = engine.track(stretch)
+            chosen = choices(track.scores)
+            counted = (chosen != UNKNOWN) & (label != UNKNOWN)
+            correct.append(chosen[counted] == label)
+            evidence.append(track.evidence[counted])
+        return Scored(np.concatenate(correct), np.concatenate(evidence))
+
+    def _fitted(self) -> Model:
+        if not hasattr(self, "model_"):
+            raise InputError("the decoder has no model yet: call fit first")
+        return self.model_
+
+    def _validate(self, trials: list[Recording], summaries: list[Summary]) -> Validation | None:
+        n_folds = min(len(trials), VALIDATION_FOLDS)
+        scored = []
+        for fold in range(n_folds if n_folds > 1 else 0):
+            others = [summary for i, summary in enumerate(summaries) if i % n_folds != fold]
+            try:
+                model = self.build(trials[0].channels, others, VALIDATION_WINDOW)
+            except InputError:  # the rest lack a class, or have no usable samples
+                continue
+            scored += [
+                self.score(model, trial, VALIDATION_WINDOW) for trial in trials[fold::n_folds]
+            ]
+        evidence = np.concatenate([np.empty(0), *(part.evidence for part in scored)])
+        if not evidence.any():
+            return None
+        n, accuracy = len(evidence), float(np.concatenate([part.correct for part in scored]).mean())
+        strength = float(evidence.mean() / np.sqrt(np.mean(evidence**2)))
+        chance = 1 / talkers_of(trials[0], model)
+        beats_chance = accuracy > chance + CLEAR_Z * sqrt(chance * (1 - chance) / n)
+        return Validation(
+            accuracy, n, strength if strength * sqrt(n) > CLEAR_Z else 0.0, beats_chance
+        )
+
+
+def same_channels(recordings: Iterable[Recording]) -> list[Recording]:
+    """The recordings, each with the first one's channels in the first one's order."""
+    trials = list(recordings)
+    if not trials or not all(isinstance(trial, Recording) for trial in trials):
+        raise InputError("give one or more Recordings; edgeaad.load_recording reads one")
+    return [trial.pick(trials[0].channels) for trial in trials]
+
+
+def open_stream(
+    model: Model, recording: Recording, window: float
+) -> tuple[Engine, Iterator[Counts]]:
+    """A new engine, and the recording as it takes it, which is without the labels."""
+    engine = Engine(model, recording.fs, n_talkers=talkers_of(recording, model), hop=window)
+    return engine, stream_of(recording.pick(model.channels), model.needs_audio)
+
+
+def talkers_of(recording: Recording, model: Model | None) -> int:
+    if model and not model.needs_audio:
+        return model.branch.n_classes
+    if not recording.n_talkers:
+        raise InputError("the recording has no envelopes or audio, and this decoder needs them")
+    return recording.n_talkers
+
+
+def choices(scores: Floats) -> Labels:
+    """As in the engine, a silent talker's score counts as 0 and a tie goes to the first."""
+    return np.where(np.isnan(scores).all(axis=1), UNKNOWN, np.nan_to_num(scores).argmax(axis=1))

@@ -1,0 +1,75 @@
+"""Supervised stimulus reconstruction: a backward model from the EEG to the attended envelope."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from edgeaad.decoders.base import Decoder, talkers_of
+from edgeaad.decoders.features import Labels, condition
+from edgeaad.errors import InputError
+from edgeaad.files.model import Model
+from edgeaad.files.recording import Recording
+from edgeaad.native.binding import Int64, to_fixed
+from edgeaad.native.learner import Learner
+from edgeaad.native.model import Branch, Reference
+
+
+class StimulusReconstruction(Decoder[Int64]):
+    """Learns from `attended` and the envelopes or audio, with the device's own solver.
+
+    By default the `band` is 1 to 9 Hz, the lags run to `tmax` = 0.25 s after the sound, and the
+    `reference` is "average" from four channels up and "recorded" below that.
+    """
+
+    def __init__(
+        self,
+        *,
+        band: tuple[float, float] | None = None,
+        tmax: float | None = None,
+        reference: str | None = None,
+    ) -> None:
+        if reference is not None and reference.upper() not in Reference.__members__:
+            raise InputError(f"the reference is 'average' or 'recorded', not {reference!r}")
+        self.band, self.tmax, self.reference = band, tmax, reference
+
+    def labels(self, recording: Recording) -> Labels:
+        if talkers_of(recording, None) < 2:
+            raise InputError("the recording has one talker; give each talker a column of their own")
+        if recording.attended is None:
+            raise InputError("the recording has no `attended` labels, which the sr decoder needs")
+        return recording.attended
+
+    def summarise(self, recording: Recording) -> Int64:
+        branch, n_channels = self._branch(recording.channels), len(recording.channels)
+        conditioned = condition(
+            recording, self.labels(recording), branch.front_end, with_audio=True
+        )
+        learner = Learner(n_channels, branch.n_lags, recording.n_talkers)
+        for talker, rows in conditioned.runs():
+            learner.add(rows[:, 0, :n_channels], rows[:, 0, n_channels:])
+            learner.label(talker)
+        return learner.statistics()
+
+    def build(self, channels: Sequence[str], summaries: Sequence[Int64], window: float) -> Model:
+        branch = self._branch(channels)
+        statistics = np.sum(summaries, axis=0)
+        if statistics[0] == 0:
+            raise InputError(
+                "there is nothing to learn from: no stretch has `attended` labels, sound, and EEG "
+                "that varies (in µV, not V) and has no NaN in any channel"
+            )
+        learner = Learner(len(channels), branch.n_lags, reference=branch.reference)
+        learner.restore(statistics)
+        return Model(tuple(channels), branch, learner.solve(), statistics=statistics)
+
+    def _branch(self, channels: Sequence[str]) -> Branch:
+        branch = Model.blank(channels).branch
+        if self.band is not None:
+            branch = replace(branch, front_end=replace(branch.front_end, bands=(self.band,)))
+        if self.tmax is not None:
+            tmax_ms = to_fixed(self.tmax, 1000, "tmax")
+            branch = replace(branch, n_lags=tmax_ms * branch.front_end.rate // 1000 + 1)
+        if self.reference is not None:
+            branch = replace(branch, reference=Reference[self.reference.upper()])
+        return branch

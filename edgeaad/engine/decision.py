@@ -1,0 +1,95 @@
+"""What the engine and the tracker answer, in users' units."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from edgeaad.native.binding import ONE_Q16, Floats
+from edgeaad.native.steering import NO_SCORE, NO_TALKER, STATUSES, RawDecisions
+
+DIGITS = 5  # all that Q16 holds
+
+
+@dataclass(frozen=True, slots=True)
+class Decision:
+    """The verdict on the window that ends `t` seconds into the stream.
+
+    `scores` is this window's own evidence for each talker: None if there is none at all, and with
+    None for a silent talker. `p` is the tracked belief. Unless `status` is "ok", `talker` is None
+    and `gains_db` head for 0. Direction models add this window's `direction` and its posterior.
+    """
+
+    t: float
+    status: str
+    scores: list[float | None] | None
+    p: list[float]
+    talker: int | None
+    gains_db: list[float]
+    direction: int | None = None
+    p_direction: list[float] | None = None
+    by_direction: bool = False
+
+    def to_dict(self) -> dict[str, Any]:
+        names = ["t", "status", "scores", "p", "talker", "gains_db"]
+        if self.by_direction:
+            names += ["direction", "p_direction"]
+        return {name: getattr(self, name) for name in names}
+
+
+def _fractions(values_q16: list[int]) -> list[float]:
+    return [round(value / ONE_Q16, DIGITS) for value in values_q16]
+
+
+def to_decisions(raw: RawDecisions, n: int, by_direction: bool) -> list[Decision]:
+    """One `Decision` for each of the C library's, for `n` talkers."""
+    decisions = []
+    columns = "t_ms", "state", "talker", "scores_q16", "p_q16", "p_direction_q16", "gains_mb"
+    for row in zip(*(raw[column].tolist() for column in columns), strict=True):
+        t_ms, state, talker, scores_q16, p_q16, p_direction_q16, gains_mb = row
+        scores = [None if s == NO_SCORE else round(s / ONE_Q16, DIGITS) for s in scores_q16[:n]]
+        scored = scores.count(None) < n
+        directed = by_direction and scored
+        decisions.append(
+            Decision(
+                t=t_ms / 1000,
+                status=STATUSES[state],
+                scores=scores if scored else None,
+                p=_fractions(p_q16[:n]),
+                talker=None if talker == NO_TALKER else talker,
+                gains_db=[gain / 100 for gain in gains_mb[:n]],
+                direction=scores_q16.index(max(scores_q16[:n])) if directed else None,
+                p_direction=_fractions(p_direction_q16[:n]) if directed else None,
+                by_direction=by_direction,
+            )
+        )
+    return decisions
+
+
+@dataclass(frozen=True, eq=False)
+class Track:
+    """Consecutive decisions as arrays.
+
+    `t`, `talker` (-1 for none) and `evidence` (what the gate saw) are (n,). `scores` (NaN for
+    none), `p` and `gains_db` are (n, n_talkers).
+    """
+
+    t: Floats
+    scores: Floats
+    evidence: Floats
+    p: Floats
+    talker: NDArray[np.int32]
+    gains_db: Floats
+
+    @classmethod
+    def of(cls, raw: RawDecisions, n_talkers: int) -> Self:
+        scores_q16 = raw["scores_q16"][:, :n_talkers]
+        return cls(
+            t=raw["t_ms"] / 1000,
+            scores=np.where(scores_q16 == NO_SCORE, np.nan, scores_q16 / ONE_Q16),
+            evidence=raw["evidence_q16"] / ONE_Q16,
+            p=raw["p_q16"][:, :n_talkers] / ONE_Q16,
+            talker=raw["talker"].copy(),
+            gains_db=raw["gains_mb"][:, :n_talkers] / 100,
+        )

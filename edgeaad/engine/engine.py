@@ -1,0 +1,129 @@
+"""The engine, as users call it."""
+
+from collections.abc import Iterable
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from edgeaad.engine.decision import Decision, Track, to_decisions
+from edgeaad.engine.inputs import Counts, Inputs
+from edgeaad.errors import InputError
+from edgeaad.files.model import Model
+from edgeaad.native.binding import Int32, Isa, Mask
+from edgeaad.native.engine import NO_DECISIONS, NativeEngine
+from edgeaad.native.steering import steering_settings
+
+
+class Engine:
+    """Decodes one listener's stream, sampled at `fs` Hz, in blocks of any length.
+
+    The EEG's columns are `model.channels`, in that order. Without a model, give `n_channels`, and
+    the listener is learned from nothing with no labels; `adapt=True` goes on from a model so.
+    `n_talkers` is by default that of the first block. There is a decision every `hop` seconds (1),
+    on a Markov chain of `n_states` (16). No talker is turned down by more than `limit_db` (12), nor
+    faster than `slew_db_per_s` (6).
+    """
+
+    def __init__(
+        self,
+        model: Model | None,
+        fs: float,
+        *,
+        n_channels: int | None = None,
+        n_talkers: int | None = None,
+        audio_fs: float | None = None,
+        adapt: bool = False,
+        hop: float | None = None,
+        n_states: int | None = None,
+        limit_db: float | None = None,
+        slew_db_per_s: float | None = None,
+        isa: Isa = Isa.BEST,
+    ) -> None:
+        self._model = _starting_model(model, n_channels)
+        self.fs, self._audio_fs, self._adapt, self._isa = fs, audio_fs, bool(adapt), isa
+        self._by_direction = not self._model.needs_audio
+        if self._by_direction and adapt:
+            raise InputError("a direction model cannot adapt; leave adaptation off")
+        self._talkers_open = n_talkers is None and not self._by_direction
+        if n_talkers is None:
+            n_talkers = self._model.branch.n_classes or 2
+        self._steering = steering_settings(
+            n_talkers, hop=hop, n_states=n_states, limit_db=limit_db, slew_db_per_s=slew_db_per_s
+        )
+        self._start(n_talkers)
+
+    def _start(self, n_talkers: int) -> None:
+        self._steering.n_talkers = n_talkers
+        self._native = NativeEngine(self._model, self.fs, self._steering, self._adapt, self._isa)
+        self._inputs = Inputs(self.fs, len(self._model.channels), n_talkers, self._isa)
+
+    @property
+    def n_talkers(self) -> int:
+        return self._native.n_talkers
+
+    @property
+    def hop(self) -> float:
+        return self._native.hop
+
+    @property
+    def needs_audio(self) -> bool:
+        return not self._by_direction
+
+    @property
+    def state_bytes(self) -> int:
+        """The memory that the C engine holds."""
+        return self._native.state_bytes
+
+    @property
+    def model(self) -> Model:
+        """The model as it is now, with all that has been learned."""
+        return self._native.learned(self._model)
+
+    def process(
+        self,
+        eeg: ArrayLike,
+        envelopes: ArrayLike | None = None,
+        *,
+        audio: ArrayLike | None = None,
+        audio_fs: float | None = None,
+    ) -> list[Decision]:
+        """Take the next block, and return the decisions that it completes.
+
+        `eeg` is (n, n_channels) in µV. With it come `envelopes`, (n, n_talkers) in any unit, or
+        `audio`, (m, n_talkers) over about the same time. NaN marks lost EEG and envelopes.
+        """
+        if self._by_direction:
+            envelopes = audio = None
+        if self._talkers_open:
+            shape = np.shape(envelopes if audio is None else audio)  # type: ignore[arg-type]
+            if len(shape) == 2 and shape[1] in (3, 4):
+                self._start(shape[1])
+        stream = self._inputs.convert(
+            eeg, envelopes, audio, self._audio_fs if audio_fs is None else audio_fs
+        )
+        return self.process_counts(*stream)
+
+    def process_counts(self, eeg: Int32, envelopes: Int32 | None, mask: Mask) -> list[Decision]:
+        """`process` for samples that are integers already, such as the aligner's."""
+        raw = self._native.process(eeg, None if self._by_direction else envelopes, mask)
+        self._talkers_open = False
+        return to_decisions(raw, self.n_talkers, self._by_direction) if len(raw) else []
+
+    def track(self, stream: Iterable[Counts]) -> Track:
+        """Run a stretch of the stream, with windows from its start, and return arrays."""
+        self._native.start_window()
+        self._talkers_open = False
+        blocks = [NO_DECISIONS, *(self._native.process(*block) for block in stream)]
+        return Track.of(np.concatenate(blocks), self.n_talkers)
+
+
+def _starting_model(model: Model | None, n_channels: int | None) -> Model:
+    if model is None:
+        if n_channels is None:
+            raise InputError("give a model, or n_channels to learn the listener from nothing")
+        return Model.blank([str(number + 1) for number in range(n_channels)])
+    if not isinstance(model, Model):
+        raise InputError("the engine takes a Model: pass a file through edgeaad.load_model")
+    if n_channels not in (None, len(model.channels)):
+        raise InputError(f"the model has {len(model.channels)} channels, not {n_channels}")
+    return model
