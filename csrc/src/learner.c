@@ -16,6 +16,9 @@ eaad_status eaad_learner_check(const eaad_learner_config *config) {
     return eaad_isa_available(config->isa) ? EAAD_OK : EAAD_E_ISA;
 }
 
+/* Rows a power of two apart would all compete for the same few cache sets. */
+static size_t pairs_in_row(const eaad_learner *l) { return l->sums.width + PRODUCT_COLUMNS / 2; }
+
 static size_t segment_cross_bytes(const eaad_learner *l) {
     return round_up(l->sums.n_lags * l->n_talkers, PRODUCT_ROWS) * l->sums.width * sizeof(int64_t);
 }
@@ -29,7 +32,7 @@ eaad_learner eaad_learner_lay_out(arena *a, const eaad_learner_config *config) {
     l.sums.cross = arena_take(a, n_lags * width * sizeof(int64_t));
     l.sums.covariance = arena_take(a, n_lags * width * width * sizeof(int64_t));
     l.segment_cross = arena_take(a, segment_cross_bytes(&l));
-    l.eeg_pairs = arena_take(a, n_rows * width * pair_bytes);
+    l.eeg_pairs = arena_take(a, n_rows * pairs_in_row(&l) * pair_bytes);
     l.envelope_pairs = arena_take(a, (n_rows * l.n_talkers + PRODUCT_ROWS) * pair_bytes);
     l.solver = eaad_solver_lay_out(a, config);
     return l;
@@ -54,7 +57,7 @@ eaad_status eaad_learner_init(eaad_learner **out, void *mem, size_t mem_bytes,
 }
 
 static int16_t *eeg_row(const eaad_learner *l, size_t row) {
-    return l->eeg_pairs + 2 * l->sums.width * row;
+    return l->eeg_pairs + 2 * pairs_in_row(l) * row;
 }
 
 static int16_t *envelope_row(const eaad_learner *l, size_t row) {
@@ -63,23 +66,40 @@ static int16_t *envelope_row(const eaad_learner *l, size_t row) {
 
 static void queue(eaad_learner *l, const int16_t *eeg, const int16_t *envelopes, size_t n) {
     size_t row = l->sums.n_lags + l->n_waiting;
-    l->kernels->pair_up(eeg_row(l, row), 2 * l->sums.width, eeg, l->sums.n_channels, n);
+    l->kernels->pair_up(eeg_row(l, row), 2 * pairs_in_row(l), eeg, l->sums.n_channels, n);
     l->kernels->pair_up(envelope_row(l, row), 2 * l->n_talkers, envelopes, l->n_talkers, n);
     l->n_waiting += n;
+}
+
+/* This block is symmetric, so its rows stop at the diagonal, and are mirrored before any use. */
+static void multiply_lag_zero(eaad_learner *l, pair_table now, size_t n_steps) {
+    size_t width = l->sums.width;
+    for (size_t first = 0; first < width; first += PRODUCT_COLUMNS) {
+        pair_table rows = {now.values + 2 * first, now.stride, PRODUCT_COLUMNS};
+        pair_table columns = {now.values, now.stride, first + PRODUCT_COLUMNS};
+        l->kernels->add_products(l->sums.covariance + first * width, width, rows, columns, n_steps);
+    }
+}
+
+static void mirror_lag_zero(const lagged_sums *sums) {
+    for (size_t i = PRODUCT_COLUMNS; i < sums->n_channels; i++)
+        for (size_t j = 0; j < i - i % PRODUCT_COLUMNS; j++)
+            sums->covariance[j * sums->width + i] = sums->covariance[i * sums->width + j];
 }
 
 /* An even number of samples is waiting, so every second row of pairs covers them all. */
 static void multiply_waiting(eaad_learner *l) {
     size_t n_lags = l->sums.n_lags, width = l->sums.width, n_steps = l->n_waiting / 2;
     size_t first = n_lags + 1;
-    pair_table now = {eeg_row(l, first), 4 * width, width};
-    for (size_t lag = 0; lag < n_lags; lag++) {
-        pair_table earlier = {eeg_row(l, first - lag), 4 * width, l->sums.n_channels};
-        l->kernels->add_products(l->sums.covariance + lag * width * width, earlier, now, n_steps);
+    pair_table now = {eeg_row(l, first), 4 * pairs_in_row(l), width};
+    multiply_lag_zero(l, now, n_steps);
+    for (size_t lag = 1; lag < n_lags; lag++) {
+        pair_table earlier = {eeg_row(l, first - lag), 4 * pairs_in_row(l), l->sums.n_channels};
+        l->kernels->add_products(l->sums.covariance + lag * width * width, width, earlier, now, n_steps);
     }
     pair_table heard = {envelope_row(l, first - (n_lags - 1)), 4 * l->n_talkers,
                         n_lags * l->n_talkers};
-    l->kernels->add_products(l->segment_cross, heard, now, n_steps);
+    l->kernels->add_products(l->segment_cross, width, heard, now, n_steps);
     l->n_waiting = 0;
 }
 
@@ -92,7 +112,7 @@ void eaad_learner_add(eaad_learner *l, const int16_t *eeg, const int16_t *envelo
         queue(l, eeg + t * l->sums.n_channels, envelopes + t * l->n_talkers, n);
         if (l->n_waiting < BATCH) break;
         multiply_waiting(l);
-        memcpy(l->eeg_pairs, eeg_row(l, BATCH), l->sums.width * history_bytes);
+        memcpy(l->eeg_pairs, eeg_row(l, BATCH), pairs_in_row(l) * history_bytes);
         memcpy(l->envelope_pairs, envelope_row(l, BATCH), l->n_talkers * history_bytes);
     }
 }
@@ -102,7 +122,7 @@ void eaad_learner_gap(eaad_learner *l) {
     size_t history_bytes = l->sums.n_lags * 2 * sizeof(int16_t);
     if (l->n_waiting % 2) queue(l, zeros, zeros, 1);
     if (l->n_waiting) multiply_waiting(l);
-    memset(l->eeg_pairs, 0, l->sums.width * history_bytes);
+    memset(l->eeg_pairs, 0, pairs_in_row(l) * history_bytes);
     memset(l->envelope_pairs, 0, l->n_talkers * history_bytes);
 }
 
@@ -129,8 +149,13 @@ void eaad_learner_forget(eaad_learner *l, int32_t keep_q30) {
     l->kernels->decay(l->sums.covariance, n_cross * l->sums.width, keep_q30);
 }
 
-eaad_status eaad_learner_solve(eaad_learner *l, int16_t *weights) {
+void eaad_learner_start_solving(eaad_learner *l) {
+    mirror_lag_zero(&l->sums);
     eaad_solver_start(&l->solver, &l->sums);
+}
+
+eaad_status eaad_learner_solve(eaad_learner *l, int16_t *weights) {
+    eaad_learner_start_solving(l);
     solver_state reached = eaad_solver_continue(&l->solver, SIZE_MAX, weights);
     return reached == SOLVER_DONE ? EAAD_OK : EAAD_E_SINGULAR;
 }
@@ -149,6 +174,7 @@ static int64_t *padded_row(const lagged_sums *sums, size_t index) {
 
 void eaad_learner_statistics(const eaad_learner *l, int64_t *statistics) {
     size_t n = l->sums.n_channels;
+    mirror_lag_zero(&l->sums);
     statistics[0] = l->sums.n_samples;
     for (size_t row = 0; row < l->sums.n_lags * (1 + n); row++)
         memcpy(statistics + 1 + row * n, padded_row(&l->sums, row), n * sizeof *statistics);

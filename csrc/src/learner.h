@@ -19,6 +19,8 @@ eaad_status eaad_learner_check(const eaad_learner_config *config);
 eaad_learner eaad_learner_lay_out(arena *a, const eaad_learner_config *config);
 /* The next sample added will not follow on from the last. */
 void eaad_learner_gap(eaad_learner *l);
+/* `eaad_solver_continue` on `solver` does the rest. */
+void eaad_learner_start_solving(eaad_learner *l);
 bool eaad_statistics_possible(const int64_t *statistics, size_t n_lags, size_t n_channels);
 
 #endif

@@ -47,16 +47,18 @@ static void slide(int16_t *rows, size_t n_rows, const int16_t *row, size_t width
     memcpy(rows + (n_rows - 1) * width, row, width * sizeof *rows);
 }
 
-/* With no decoder yet there are no scores, and the mean of the envelopes is taught: the EEG follows
- * every talker a little, so that is a better first guess than a random one. */
+/* A decoder that is absent, or follows nobody, would only confirm its own guesses. The mean of the
+ * envelopes is taught instead: the EEG follows every talker a little, so that needs no label. */
 static int best_talker(const reconstruction *r) {
     int talker = EAAD_ALL_TALKERS;
-    int32_t best_q16 = EAAD_NO_SCORE;
+    int32_t best_q16 = 0, total_q16 = 0;
     for (size_t k = 0; k < r->n_talkers; k++) {
         int32_t score_q16 = correlation_q16(&r->segment, k);
+        if (score_q16 == EAAD_NO_SCORE) continue;
+        total_q16 += score_q16;
         if (score_q16 > best_q16) talker = (int)k, best_q16 = score_q16;
     }
-    return talker;
+    return total_q16 > 0 ? talker : EAAD_ALL_TALKERS;
 }
 
 static void learn(reconstruction *r, const int16_t *row, int32_t estimate) {
@@ -64,7 +66,7 @@ static void learn(reconstruction *r, const int16_t *row, int32_t estimate) {
     correlation_add(&r->segment, estimate, r->envelopes, r->n_talkers);
     if (r->segment.n < r->segment_samples) return;
     eaad_learner_label(&r->learner, best_talker(r));
-    eaad_solver_start(&r->learner.solver, &r->learner.sums);
+    eaad_learner_start_solving(&r->learner);
     eaad_learner_forget(&r->learner, KEEP_Q30);
     r->segment = (correlation){0};
 }

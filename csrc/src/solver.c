@@ -25,9 +25,9 @@ solver eaad_solver_lay_out(arena *a, const eaad_learner_config *config) {
     s.row_means = arena_take(a, s.n_channels * sizeof *s.row_means);
     s.column_means = arena_take(a, s.n_channels * sizeof *s.column_means);
     s.vector = arena_take(a, n * sizeof *s.vector);
-    s.right_side = arena_take(a, (padded + OCTET) * sizeof *s.right_side);
+    s.right_side = arena_take(a, n * sizeof *s.right_side);
     s.solution = arena_take(a, padded * sizeof *s.solution);
-    s.factor.panels = arena_take(a, panel_offset(s.factor.n_panels + 1) * sizeof(int32_t));
+    s.factor.panels = arena_take(a, panel_offset(s.factor.n_panels) * sizeof(int32_t));
     s.factor.inverse_pivots = arena_take(a, padded * sizeof(reciprocal));
     for (size_t row = n; row < padded && s.factor.inverse_pivots; row++)
         s.factor.inverse_pivots[row].shift = 1; /* rows that only pad come out as zeros */
@@ -134,8 +134,7 @@ void eaad_solver_start(solver *s, const lagged_sums *sums) {
             s->vector[lag * s->n_channels + i] = cross[i] - common;
     }
     if (!fit_right_side(s)) return;
-    s->n_factored = 0;
-    s->n_unsolved = s->factor.n;
+    s->n_factored = s->n_forward = s->n_backward = 0;
     s->state = SOLVER_BUSY;
 }
 
@@ -146,25 +145,39 @@ static bool factor_step(solver *s) {
         size_t row = first + r < s->factor.n ? first + r : first, channel = row % s->n_channels;
         rows[r] = strip_row(s, channel) + channel - row % OCTET;
     }
-    if (!s->kernels->factor_rows(&s->factor, first, rows, s->right_side)) return false;
     s->n_factored += FACTOR_ROWS;
-    if (s->n_factored < s->factor.n) return true;
+    return s->kernels->factor_rows(&s->factor, first, rows);
+}
 
-    const int32_t *forward = s->factor.panels + panel_offset(s->factor.n_panels);
-    for (size_t i = 0; i < s->factor.n; i++) s->vector[i] = forward[i * OCTET];
+static void solve_row(solver *s, size_t row, int64_t known_q30) {
+    reciprocal inverse = s->factor.inverse_pivots[row];
+    int64_t rest_q30 = saturate(s->right_side[row] - known_q30, ONE_Q30);
+    s->solution[row] = saturate(round_shift(rest_q30 * inverse.mantissa, inverse.shift), ONE_Q30);
+}
+
+/* U'z = r, a panel at a time. At the end z becomes the right-hand side. */
+static bool forward_step(solver *s) {
+    size_t first = s->n_forward;
+    const int32_t *panel = s->factor.panels + panel_offset(first / OCTET);
+    int32_t above_q30[OCTET];
+    s->kernels->panel_times(above_q30, &s->factor, first / OCTET, s->solution);
+    for (size_t i = 0; i < OCTET && s->n_forward < s->factor.n; i++) {
+        int64_t known_q30 = above_q30[i];
+        for (size_t k = first; k < first + i; k++)
+            known_q30 += mul_q30(panel[k * OCTET + i], s->solution[k]);
+        solve_row(s, s->n_forward++, known_q30);
+    }
+    if (s->n_forward < s->factor.n) return true;
+    for (size_t i = 0; i < s->factor.n; i++) s->vector[i] = s->solution[i];
     memset(s->solution, 0, s->factor.n * sizeof *s->solution);
     return fit_right_side(s);
 }
 
-/* Entries not yet solved are 0, so a whole row can be multiplied. */
-static void substitute_step(solver *s) {
-    for (size_t i = 0; i < OCTET && s->n_unsolved > 0; i++) {
-        size_t row = --s->n_unsolved;
-        reciprocal inverse = s->factor.inverse_pivots[row];
-        int64_t known_q30 = s->kernels->row_times(&s->factor, row, s->solution) >> 30;
-        int64_t rest_q30 = saturate(s->right_side[row] - known_q30, ONE_Q30);
-        s->solution[row] =
-            saturate(round_shift(rest_q30 * inverse.mantissa, inverse.shift), ONE_Q30);
+/* U d = z. Entries not yet solved are 0, so a whole row can be multiplied. */
+static void backward_step(solver *s) {
+    for (size_t i = 0; i < OCTET && s->n_backward < s->factor.n; i++) {
+        size_t row = s->factor.n - ++s->n_backward;
+        solve_row(s, row, s->kernels->row_times(&s->factor, row, s->solution) >> 30);
     }
 }
 
@@ -184,15 +197,17 @@ static bool write_weights(const solver *s, int16_t *weights) {
 }
 
 size_t eaad_solver_total_steps(const solver *s) {
-    return round_up(s->factor.n, FACTOR_ROWS) / FACTOR_ROWS + s->factor.n_panels + 1;
+    return round_up(s->factor.n, FACTOR_ROWS) / FACTOR_ROWS + 2 * s->factor.n_panels + 1;
 }
 
 solver_state eaad_solver_continue(solver *s, size_t n_steps, int16_t *weights) {
     for (; n_steps > 0 && s->state == SOLVER_BUSY; n_steps--) {
         if (s->n_factored < s->factor.n)
             s->state = factor_step(s) ? SOLVER_BUSY : SOLVER_FAILED;
-        else if (s->n_unsolved > 0)
-            substitute_step(s);
+        else if (s->n_forward < s->factor.n)
+            s->state = forward_step(s) ? SOLVER_BUSY : SOLVER_FAILED;
+        else if (s->n_backward < s->factor.n)
+            backward_step(s);
         else
             s->state = write_weights(s, weights) ? SOLVER_DONE : SOLVER_FAILED;
     }

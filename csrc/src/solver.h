@@ -21,7 +21,7 @@ typedef struct {
     size_t n_channels, n_lags;
     bool average_reference;
     solver_state state;
-    size_t n_factored, n_unsolved; /* rows */
+    size_t n_factored, n_forward, n_backward; /* rows that each phase has done */
     int32_t ridge_q30;
     /* The matrix's first block row, [n_channels][strip_stride]. Every other row is a part of one of
      * these, so the matrix itself is never built. */

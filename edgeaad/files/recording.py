@@ -17,6 +17,8 @@ from edgeaad.files.channels import check_distinct, find_channels
 FORMAT_VERSION = 1
 MAX_UNPACKED_BYTES = 16 * 2**30
 UNKNOWN = -1
+# All that numpy and zipfile raise on a file that is not what it should be.
+DAMAGE = ValueError, EOFError, OSError, MemoryError, RuntimeError, zipfile.BadZipFile, zlib.error
 
 
 @dataclass(frozen=True, eq=False)
@@ -139,9 +141,9 @@ def load_recording(path: StrPath, channels: Sequence[str] | None = None) -> Reco
         return recording if channels is None else recording.pick(channels)
     except InputError as error:
         raise InputError(f"{path}: {error}") from error
-    except (ValueError, EOFError, MemoryError, zipfile.BadZipFile, zlib.error) as error:
+    except DAMAGE as error:
         raise InputError(
-            f"{path} is damaged or is not a recording, which is an .npz file of plain arrays "
+            f"{path} is unreadable or is not a recording, which is an .npz file of plain arrays "
             f"({error})"
         ) from error
 

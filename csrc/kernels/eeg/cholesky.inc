@@ -15,13 +15,15 @@ static int64_t scale_sums(int32_t *restrict out, const int64_t *sums, int64_t co
 }
 
 static inline bool factor_tile(const cholesky *factor, size_t first, size_t panel_index,
-                               const int32_t *const *sources, size_t column) {
+                               const int32_t *const *sources) {
+    size_t column = (panel_index - first / OCTET) * OCTET;
     int32_t *panel = factor->panels + panel_offset(panel_index);
     const int32_t *diagonal = factor->panels + panel_offset(first / OCTET) + first % OCTET;
 
     wide excess[FACTOR_ROWS]; /* U'U - R so far */
     for (size_t r = 0; r < FACTOR_ROWS; r++)
         excess[r] = wide_mac(wide_zero(), octet_load(sources[r] + column), octet_splat(-ONE_Q30));
+#pragma GCC unroll 2
     for (size_t k = 0; k < first; k++) {
         octet above = octet_load(panel + k * OCTET);
         for (size_t r = 0; r < FACTOR_ROWS; r++)
@@ -48,18 +50,18 @@ static inline bool factor_tile(const cholesky *factor, size_t first, size_t pane
     return true;
 }
 
-static bool factor_rows(const cholesky *factor, size_t first, const int32_t *const *matrix_rows,
-                        const int32_t *right_side) {
-    const int32_t *right_rows[FACTOR_ROWS];
-    for (size_t r = 0; r < FACTOR_ROWS; r++) right_rows[r] = right_side + first + r;
-    for (size_t panel = first / OCTET, column = 0; panel <= factor->n_panels; panel++) {
-        bool is_right_side = panel == factor->n_panels;
-        if (!factor_tile(factor, first, panel, is_right_side ? right_rows : matrix_rows,
-                         is_right_side ? 0 : column))
-            return false;
-        column += OCTET;
-    }
+static bool factor_rows(const cholesky *factor, size_t first, const int32_t *const *matrix_rows) {
+    for (size_t panel = first / OCTET; panel < factor->n_panels; panel++)
+        if (!factor_tile(factor, first, panel, matrix_rows)) return false;
     return true;
+}
+
+static void panel_times(int32_t *out, const cholesky *factor, size_t panel, const int32_t *x) {
+    const int32_t *rows = factor->panels + panel_offset(panel);
+    wide sum = wide_zero();
+    for (size_t k = 0; k < panel * OCTET; k++)
+        sum = wide_mac(sum, octet_load(rows + k * OCTET), octet_splat(x[k]));
+    octet_store(out, wide_narrow(sum, 30));
 }
 
 static int64_t row_times(const cholesky *factor, size_t row, const int32_t *x) {

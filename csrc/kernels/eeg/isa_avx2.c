@@ -37,21 +37,22 @@ static inline int64_t wide_total(wide sum) {
 
 enum { PAIR_LANES = 8, TILE_ROWS = 4, TILE_VECTORS = 2 };
 typedef __m256i pairs;
-typedef __m256i pair_sums;
+/* Not __m256i: GCC would copy each sum to convert it, at every step of the loop. */
+typedef uint32_t pair_sums __attribute__((vector_size(32)));
 
 static inline pairs pairs_load(const int16_t *p) { return load_256(p); }
 static inline pairs pairs_splat(const int16_t *p) { return _mm256_set1_epi32(pair_at(p)); }
-static inline pair_sums sums_zero(void) { return _mm256_setzero_si256(); }
+static inline pair_sums sums_zero(void) { return (pair_sums){0}; }
 static inline pair_sums sums_mac(pair_sums sums, pairs a, pairs b) {
-    return _mm256_add_epi32(sums, _mm256_madd_epi16(a, b));
+    return sums + (pair_sums)_mm256_madd_epi16(a, b);
 }
-static inline uint32_t sums_total(pair_sums sums) { return total_of_32s(sums); }
+static inline uint32_t sums_total(pair_sums sums) { return total_of_32s((__m256i)sums); }
 static inline void add_four(int64_t *totals, __m128i sums) {
     store_256(totals, _mm256_add_epi64(load_256(totals), _mm256_cvtepi32_epi64(sums)));
 }
 static inline void sums_add_to(int64_t *totals, pair_sums sums) {
-    add_four(totals, _mm256_castsi256_si128(sums));
-    add_four(totals + 4, _mm256_extracti128_si256(sums, 1));
+    add_four(totals, _mm256_castsi256_si128((__m256i)sums));
+    add_four(totals + 4, _mm256_extracti128_si256((__m256i)sums, 1));
 }
 
 #define KERNELS eaad_eeg_kernels_avx2

@@ -26,24 +26,24 @@ static inline int64_t wide_total(wide sum) {
 /* Eight sums in flight hide the latency of the fused multiply-add. */
 enum { PAIR_LANES = 16, TILE_ROWS = 8, TILE_VECTORS = 1 };
 typedef __m512i pairs;
-typedef __m512i pair_sums;
+typedef int32_t pair_sums __attribute__((vector_size(64))); /* see isa_avx2.c */
 
 static inline pairs pairs_load(const int16_t *p) { return _mm512_loadu_si512(p); }
 static inline pairs pairs_splat(const int16_t *p) { return _mm512_set1_epi32(pair_at(p)); }
-static inline pair_sums sums_zero(void) { return _mm512_setzero_si512(); }
+static inline pair_sums sums_zero(void) { return (pair_sums){0}; }
 static inline pair_sums sums_mac(pair_sums sums, pairs a, pairs b) {
-    return _mm512_dpwssd_epi32(sums, a, b);
+    return (pair_sums)_mm512_dpwssd_epi32((__m512i)sums, a, b);
 }
 static inline uint32_t sums_total(pair_sums sums) {
-    return total_of_32s(_mm256_add_epi32(low_half(sums), high_half(sums)));
+    return total_of_32s(_mm256_add_epi32(low_half((__m512i)sums), high_half((__m512i)sums)));
 }
 static inline void add_eight(int64_t *totals, __m256i sums) {
     __m512i sum = _mm512_add_epi64(_mm512_loadu_si512(totals), _mm512_cvtepi32_epi64(sums));
     _mm512_storeu_si512(totals, sum);
 }
 static inline void sums_add_to(int64_t *totals, pair_sums sums) {
-    add_eight(totals, low_half(sums));
-    add_eight(totals + 8, high_half(sums));
+    add_eight(totals, low_half((__m512i)sums));
+    add_eight(totals + 8, high_half((__m512i)sums));
 }
 
 #define KERNELS eaad_eeg_kernels_avx512

@@ -60,6 +60,9 @@ static inline pairs pairs_splat(const int16_t *p) {
     memcpy(&pair, p, sizeof pair);
     return vreinterpretq_s16_s32(vdupq_n_s32(pair));
 }
+static inline void zip_eight(int16_t *out, const int16_t *first, const int16_t *second) {
+    vst2q_s16(out, ((int16x8x2_t){{vld1q_s16(first), vld1q_s16(second)}}));
+}
 static inline pair_sums sums_zero(void) { return (pair_sums){vdupq_n_s32(0), vdupq_n_s32(0)}; }
 static inline pair_sums sums_mac(pair_sums sums, pairs a, pairs b) {
     return (pair_sums){vmlal_s16(sums.low, vget_low_s16(a), vget_low_s16(b)),

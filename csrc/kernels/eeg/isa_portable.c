@@ -52,6 +52,9 @@ typedef uint32_t pair_sums;
 static inline pairs pairs_load(const int16_t *p) { return p; }
 /* The one pair at `p`, in every lane. */
 static inline pairs pairs_splat(const int16_t *p) { return p; }
+static inline void zip_eight(int16_t *out, const int16_t *first, const int16_t *second) {
+    for (int i = 0; i < 8; i++) out[2 * i] = first[i], out[2 * i + 1] = second[i];
+}
 static inline pair_sums sums_zero(void) { return 0; }
 static inline pair_sums sums_mac(pair_sums sums, pairs a, pairs b) {
     return sums + (uint32_t)(a[0] * b[0]) + (uint32_t)(a[1] * b[1]);

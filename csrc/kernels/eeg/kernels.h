@@ -37,7 +37,7 @@ typedef struct {
 } reciprocal;
 
 /* The upper Cholesky factor, in Q30, packed in panels of 8 columns so that the inner loop walks
- * straight through memory. The panel after the last holds the right-hand side in its lane 0. */
+ * straight through memory. */
 typedef struct {
     size_t n, n_panels;
     int32_t *panels;
@@ -69,19 +69,20 @@ typedef struct {
                       size_t n_samples);
     /* Writes each of rows[n_rows][n] beside the row before it, `stride` values on from the last. */
     void (*pair_up)(int16_t *out, size_t stride, const int16_t *rows, size_t n, size_t n_rows);
-    /* sums[i][j] += a[i] . b[j] over up to PRODUCT_STEPS steps. a.n is taken up to a multiple of
-     * PRODUCT_ROWS at most, and b.n, the width of `sums`, is a multiple of PRODUCT_COLUMNS. */
-    void (*add_products)(int64_t *sums, pair_table a, pair_table b, size_t n_steps);
+    /* sums[i * width + j] += a[i] . b[j] over up to PRODUCT_STEPS steps. a.n is taken up to a multiple of
+     * PRODUCT_ROWS at most, and b.n is a multiple of PRODUCT_COLUMNS. */
+    void (*add_products)(int64_t *sums, size_t width, pair_table a, pair_table b, size_t n_steps);
     /* Multiplies sums of up to 60 bits by 0 to 1. */
     void (*decay)(int64_t *sums, size_t n, int32_t keep_q30);
 
     /* out = (sums - common - each) / 2^shift, as Q30. Returns the sum of its squares, in Q32. */
     int64_t (*scale_sums)(int32_t *out, const int64_t *sums, int64_t common, const int64_t *each,
                           size_t n, int shift);
-    /* Factors FACTOR_ROWS rows from `first`, and forward-substitutes them; false on a bad pivot.
+    /* Factors FACTOR_ROWS rows from `first`; false on a bad pivot.
      * matrix_rows[r] points to its row's entry in the first column of the diagonal's panel. */
-    bool (*factor_rows)(const cholesky *factor, size_t first, const int32_t *const *matrix_rows,
-                        const int32_t *right_side);
+    bool (*factor_rows)(const cholesky *factor, size_t first, const int32_t *const *matrix_rows);
+    /* A panel's 8 columns, above its diagonal block, times x, in Q30. */
+    void (*panel_times)(int32_t *out, const cholesky *factor, size_t panel, const int32_t *x);
     /* Row `row` of the factor times x[n_panels * 8], in Q60. */
     int64_t (*row_times)(const cholesky *factor, size_t row, const int32_t *x);
 } eeg_kernels;

@@ -16,5 +16,6 @@ const eeg_kernels KERNELS = {
     .decay = decay,
     .scale_sums = scale_sums,
     .factor_rows = factor_rows,
+    .panel_times = panel_times,
     .row_times = row_times,
 };

@@ -20,22 +20,25 @@ static int64_t energy(const int16_t *weights, const int16_t *samples, size_t len
     return sum;
 }
 
-static inline void pair_row(int16_t *restrict out, const int16_t *restrict before,
-                            const int16_t *restrict row, size_t n) {
+static void pair_up(int16_t *out, size_t stride, const int16_t *rows, size_t n, size_t n_rows) {
     for (size_t i = 0; i < n; i++) {
-        uint32_t pair;
-        memcpy(&pair, before + 2 * i, sizeof pair);
-        pair = pair >> 16 | (uint32_t)(uint16_t)row[i] << 16;
-        memcpy(out + 2 * i, &pair, sizeof pair);
+        out[2 * i] = (out - stride)[2 * i + 1];
+        out[2 * i + 1] = rows[i];
+    }
+    size_t i = 0;
+    for (; i + OCTET <= n; i += OCTET)
+        for (size_t t = 1; t < n_rows; t++)
+            zip_eight(out + t * stride + 2 * i, rows + (t - 1) * n + i, rows + t * n + i);
+    for (; i < n; i++) {
+        for (size_t t = 1; t < n_rows; t++) {
+            out[t * stride + 2 * i] = rows[(t - 1) * n + i];
+            out[t * stride + 2 * i + 1] = rows[t * n + i];
+        }
     }
 }
 
-static void pair_up(int16_t *out, size_t stride, const int16_t *rows, size_t n, size_t n_rows) {
-    for (size_t t = 0; t < n_rows; t++, out += stride) pair_row(out, out - stride, rows + t * n, n);
-}
-
 /* One tile's sums stay in registers over all the steps. */
-static inline void add_tile(int64_t *sums, pair_table a, pair_table b, size_t n_steps) {
+static inline void add_tile(int64_t *sums, size_t width, pair_table a, pair_table b, size_t n_steps) {
     pair_sums tile[TILE_ROWS][TILE_VECTORS];
     for (size_t i = 0; i < TILE_ROWS; i++)
         for (size_t v = 0; v < TILE_VECTORS; v++) tile[i][v] = sums_zero();
@@ -48,13 +51,13 @@ static inline void add_tile(int64_t *sums, pair_table a, pair_table b, size_t n_
     }
     for (size_t i = 0; i < TILE_ROWS; i++)
         for (size_t v = 0; v < TILE_VECTORS; v++)
-            sums_add_to(sums + i * b.n + PAIR_LANES * v, tile[i][v]);
+            sums_add_to(sums + i * width + PAIR_LANES * v, tile[i][v]);
 }
 
-static void add_products(int64_t *sums, pair_table a, pair_table b, size_t n_steps) {
+static void add_products(int64_t *sums, size_t width, pair_table a, pair_table b, size_t n_steps) {
     for (size_t j = 0; j < b.n; j += TILE_VECTORS * PAIR_LANES)
         for (size_t i = 0; i < a.n; i += TILE_ROWS)
-            add_tile(sums + i * b.n + j, (pair_table){a.values + 2 * i, a.stride, a.n},
+            add_tile(sums + i * width + j, width, (pair_table){a.values + 2 * i, a.stride, a.n},
                      (pair_table){b.values + 2 * j, b.stride, b.n}, n_steps);
 }
 

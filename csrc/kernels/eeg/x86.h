@@ -17,6 +17,12 @@ static inline int32_t pair_at(const int16_t *p) {
     return pair;
 }
 
+static inline void zip_eight(int16_t *out, const int16_t *first, const int16_t *second) {
+    __m128i a = _mm_loadu_si128((const __m128i *)first), b = _mm_loadu_si128((const __m128i *)second);
+    _mm_storeu_si128((__m128i *)out, _mm_unpacklo_epi16(a, b));
+    _mm_storeu_si128((__m128i *)out + 1, _mm_unpackhi_epi16(a, b));
+}
+
 static inline uint32_t total_of_32s(__m256i x) {
     __m128i sum = _mm_add_epi32(_mm256_castsi256_si128(x), _mm256_extracti128_si256(x, 1));
     sum = _mm_add_epi32(sum, _mm_unpackhi_epi64(sum, sum));

@@ -1,0 +1,146 @@
+"""Measure the accuracy and safety figures of docs/accuracy.md.
+
+accuracy.py real DATA    on a folder with single-talker, two-talker, motor-imagery, correlations
+accuracy.py simulated    on 20 simulated listeners of each preset
+"""
+
+import argparse
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from edgeaad import Csp, Engine, StimulusReconstruction, Tracker, cross_validate, load_recording
+from edgeaad.decoders.base import open_stream
+from edgeaad.engine.inputs import stream_of
+from edgeaad.files.dataset import find_listeners
+from edgeaad.files.model import Model
+from edgeaad.simulation.listener import Listener
+
+EAR = ["FT7", "T7", "TP7", "P7", "P9", "FT8", "T8", "TP8", "P8", "P10"]
+DAISY = ["Fp1", "Fp2", "C3", "C4", "P7", "P8", "O1", "O2"]
+DAISY += ["F7", "F8", "F3", "F4", "T7", "T8", "P3", "P4"]
+EVERY_EIGHTH = [f"E{number}" for number in range(1, 129, 8)]
+MINUTE = 60
+
+
+def listeners_of(folder, channels=None):
+    for paths in find_listeners(folder).values():
+        yield [load_recording(path, channels) for path in paths]
+
+
+def mean_accuracy(decoder, listeners, windows=(1, 5, 10)):
+    return np.mean([cross_validate(decoder, trials, windows).accuracy for trials in listeners], 0)
+
+
+def with_wrong_audio(trials):
+    """Each trial with the next one's envelopes, backwards, so that nothing in them was heard."""
+    others = trials[1:] + trials[:1]
+    return [replace(a, envelopes=b.envelopes[::-1]) for a, b in zip(trials, others, strict=True)]
+
+
+def open_share(folder):
+    """How much of the time the gate is open on a real decoder's outputs, after 5 minutes."""
+    tracks = [
+        Tracker().process(np.load(path)["window_1s"]) for path in sorted(folder.glob("*.npz"))
+    ]
+    return np.mean([np.mean(track.talker[5 * MINUTE :] >= 0) for track in tracks])
+
+
+def neutral_share(runs):
+    """How much of the time every gain is within 1 dB of neutral, over (engine, recording) runs."""
+    gains = [
+        engine.track(stream_of(recording, engine.needs_audio)).gains_db
+        for engine, recording in runs
+    ]
+    return np.mean(np.concatenate(gains).min(axis=1) >= -1)
+
+
+def unrelated_real_runs(folder, channels):
+    """Each listener's own model on EEG with audio that was not heard, a held-out trial at a time."""
+    for trials in listeners_of(folder, channels):
+        for i, trial in enumerate(with_wrong_audio(trials)):
+            model = StimulusReconstruction().fit(trials[:i] + trials[i + 1 :]).model_
+            yield Engine(model, trial.fs), trial
+
+
+def unrelated_simulated_runs(seeds, minutes, decoder):
+    """With no decoder, the engine learns from nothing."""
+    for seed in seeds:
+        trained = Listener(seed, lateralised=True)
+        trials = [trained.trial(2 * MINUTE, attended=i % 2) for i in range(8 if decoder else 0)]
+        model = decoder.fit(trials).model_ if decoder else None
+        unrelated = Listener(seed, tracking=False).trial(minutes * MINUTE, number=99)
+        yield Engine(model, unrelated.fs, n_channels=16), unrelated
+
+
+def adaptation(seed, preset="scalp", switch_every=None, minutes=20, test_minutes=20):
+    """Accuracy at 10 s of (the decoder learned unlabelled in `minutes`, the supervised one).
+
+    Both learn from the same EEG, and both are then scored, frozen, on what follows.
+    """
+    whole = Listener(seed, preset).trial(
+        (minutes + test_minutes) * MINUTE, switch_every=switch_every
+    )
+    cut = round(minutes * MINUTE * whole.fs)
+    learning, test = (
+        replace(
+            whole,
+            eeg=whole.eeg[part],
+            envelopes=whole.envelopes[part],
+            attended=whole.attended[part],
+        )
+        for part in (slice(cut), slice(cut, None))
+    )
+    decoder = StimulusReconstruction().fit(learning)
+    engine, stream = open_stream(Model.blank(whole.channels), learning, 1)
+    engine.track(stream)
+    return [
+        decoder.score(model, test, 10).correct.mean() for model in (engine.model, decoder.model_)
+    ]
+
+
+def show(name, shares):
+    print(f"{name:<62}" + "".join(f"{100 * share:7.1f}" for share in np.atleast_1d(shares)))
+
+
+def real(data):
+    single, sr = data / "single-talker", StimulusReconstruction()
+    for name, channels in [("ear", EAR), ("daisy", DAISY), ("all 64", None)]:
+        show(
+            f"sr, single-talker, {name}: 1, 5, 10 s",
+            mean_accuracy(sr, listeners_of(single, channels)),
+        )
+    show(
+        "  daisy, wrong audio",
+        mean_accuracy(sr, map(with_wrong_audio, listeners_of(single, DAISY))),
+    )
+    show("sr, two-talker", mean_accuracy(sr, listeners_of(data / "two-talker", EVERY_EIGHTH)))
+    show("csp, motor-imagery: 1 s", mean_accuracy(Csp(), listeners_of(data / "motor-imagery"), [1]))
+    show("gate open on real correlations", open_share(data / "correlations"))
+    show("neutral with the wrong audio", neutral_share(unrelated_real_runs(single, DAISY)))
+
+
+def simulated(seeds=range(20)):
+    for name, decoder in [("no model", None), ("sr", StimulusReconstruction()), ("csp", Csp())]:
+        show(
+            f"neutral on unrelated EEG, {name}",
+            neutral_share(unrelated_simulated_runs(seeds, 30, decoder)),
+        )
+    for preset in ("scalp", "ceegrid"):
+        for switch_every in (None, 137):
+            pairs = np.array([adaptation(seed, preset, switch_every) for seed in seeds])
+            gaps = pairs[:, 1] - pairs[:, 0]
+            error = gaps.std(ddof=1) / np.sqrt(len(gaps))
+            name = f"{preset}, switch {switch_every}: unlabelled, supervised, gap, s.e."
+            show(name, [*pairs.mean(axis=0), gaps.mean(), error])
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+    )
+    parser.add_argument("kind", choices=["real", "simulated"])
+    parser.add_argument("data", type=Path, nargs="?")
+    arguments = parser.parse_args()
+    real(arguments.data) if arguments.kind == "real" else simulated()
