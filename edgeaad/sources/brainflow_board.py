@@ -116,9 +116,9 @@ class BrainFlowBoard:
                 f"{self._name} relays another board: add --brainflow master_board=NAME"
             )
         self._describe(shim.BoardIds(params.master_board) if relays else board)
-        self._session = shim.BoardShim(board.value, params)
+        self._board_id, self._params = board.value, params
+        self._session: Any = None
         self._port = Path(port) if port and Path(port).exists() else None  # COM3 is no path
-        self._streaming = False
         self._rows_read = 0
 
     def _describe(self, board: Any) -> None:
@@ -135,19 +135,20 @@ class BrainFlowBoard:
         self._counter = SampleCounter(step) if step else None
 
     def start(self) -> None:
+        self._session = self._shim.BoardShim(self._board_id, self._params)
         try:
             self._session.prepare_session()
             self._session.start_stream(round(BUFFER_SECONDS * self.fs))
         except self._shim.BrainFlowError as error:
+            self.close()
             code = self._shim.BrainFlowExitCodes(error.exit_code).name
             raise InputError(
                 f"BrainFlow cannot start {self._name} ({code}): check that the board is on, and "
                 "that --port or --brainflow says where it is"
             ) from error
-        self._streaming = True
 
     def read(self) -> Block | None:
-        if not self._streaming:
+        if self._session is None:
             return None
         if not self._session.get_board_data_count():
             self._release_if_unplugged()
@@ -168,9 +169,11 @@ class BrainFlowBoard:
             self.close()
 
     def close(self) -> None:
-        self._streaming = False
-        with suppress(self._shim.BrainFlowError):  # never prepared, or released already
-            self._session.release_session()
+        # A session that lingered would release its successor on the same port when collected.
+        session, self._session = self._session, None
+        if session is not None:
+            with suppress(self._shim.BrainFlowError):  # it was never prepared
+                session.release_session()
 
 
 class BrainFlowCyton(BrainFlowBoard):

@@ -111,7 +111,7 @@ def _microvolts(packets: NDArray[Any]) -> Floats:
     words = np.zeros((len(packets), wire.CHANNELS_PER_PACKET, 4), np.uint8)
     words[..., :3] = packets["channels"]
     counts = words.view(">i4")[..., 0] >> 8  # the shift extends the sign
-    return counts * wire.MICROVOLTS_PER_COUNT
+    return np.asarray(counts * wire.MICROVOLTS_PER_COUNT)
 
 
 class SerialCyton:

@@ -13,7 +13,7 @@ from edgeaad.sources.audio import AudioBlock, EegClock, RecordedAudio, one_chann
 BLOCK_SECONDS = 0.02
 LATENCY_SECONDS = 0.08
 QUEUE_BLOCKS = 250  # how long a pause of the live loop may last before audio is lost
-HIGHEST_FS = 48000  # of the envelope
+HIGHEST_FS = 48000  # more would only cost time
 
 Kind = Literal["input", "output"]
 

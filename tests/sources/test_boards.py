@@ -7,8 +7,6 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from support.streaming import read_board
-from support.waiting import wait_until
 
 from edgeaad.errors import InputError
 from edgeaad.simulation.cyton import CytonEmulator
@@ -16,6 +14,8 @@ from edgeaad.sources import brainflow_board, cyton
 from edgeaad.sources.board import open_board
 from edgeaad.sources.cyton import SerialCyton
 from edgeaad.sources.electrodes import electrode_names
+from support.streaming import read_board
+from support.waiting import wait_until
 
 needs_brainflow = pytest.mark.skipif(not brainflow_board.loads(), reason="BrainFlow cannot load")
 DRIVERS = ["serial", pytest.param("brainflow", marks=needs_brainflow)]

@@ -1,0 +1,105 @@
+"""The live loop: a board and audio in, decisions out, and the gains on to a DSP."""
+
+import math
+import time
+from collections.abc import Generator, Iterator, Sequence
+from typing import Protocol
+
+import numpy as np
+
+from edgeaad.engine import Decision, Engine
+from edgeaad.native.aligner import Aligned, Aligner, Block
+from edgeaad.native.quantize import AUDIO_VALID, quantize_eeg
+from edgeaad.sources.audio import Audio, EegClock
+from edgeaad.sources.board import Board
+from edgeaad.sources.envelopes import EnvelopeStream
+
+POLL_SECONDS = 0.02
+BACKLOG_SECONDS = 0.25  # a read this long suggests that more is waiting
+
+
+class GainSink(Protocol):
+    def set_gains(self, gains_db: Sequence[float], /) -> None: ...
+
+
+class LiveLoop:
+    """Feeds `engine` the board's channels at `columns` (all by default), and `audio` if any.
+
+    Making one checks that the parts fit and starts nothing. The caller closes the parts.
+    """
+
+    def __init__(
+        self,
+        board: Board,
+        audio: Audio | None,
+        engine: Engine,
+        sink: GainSink | None = None,
+        columns: Sequence[int] | None = None,
+    ) -> None:
+        self._board, self._audio, self._engine, self._sink = board, audio, engine, sink
+        self._columns = list(range(len(board.channels)) if columns is None else columns)
+        self._envelopes = EnvelopeStream(audio, board.fs) if audio else None
+        self._aligner = Aligner(board.fs, len(self._columns), audio.n_talkers if audio else 0)
+        self._first_counter: int | None = None
+        self._eeg_clock = EegClock(0.0, 0.0)
+
+    def run(self, duration: float | None = None) -> Generator[Decision, None, None]:
+        """Start the sources now; then yield each decision once its gains have gone to the sink.
+
+        Ends after `duration` seconds of stream or, without one, when the audio ends. However it
+        ends, closing the generator included, the sink's last gains are neutral.
+        """
+        self._board.start()
+        if self._audio:
+            self._audio.start()
+        return self._decide(self._until_audio_ends() if duration is None else self._for(duration))
+
+    def _decide(self, stream: Iterator[Aligned]) -> Generator[Decision, None, None]:
+        try:
+            for aligned in stream:
+                for decision in self._engine.process_counts(*aligned):
+                    if self._sink is not None:
+                        self._sink.set_gains(decision.gains_db)
+                    yield decision
+        finally:
+            if self._sink is not None:
+                self._sink.set_gains([0.0] * self._engine.n_talkers)
+
+    def _for(self, duration: float) -> Iterator[Aligned]:
+        remaining = math.ceil(duration * self._board.fs)
+        for aligned in self._stream():
+            yield aligned.first(remaining)
+            remaining -= len(aligned.mask)
+            if remaining <= 0:
+                return
+
+    def _until_audio_ends(self) -> Iterator[Aligned]:
+        for aligned in self._stream():
+            if self._audio and self._audio.ended and not aligned.mask[-1] & AUDIO_VALID:
+                yield aligned.first(len(np.trim_zeros(aligned.mask & AUDIO_VALID, "b")))
+                return
+            yield aligned
+
+    def _stream(self) -> Iterator[Aligned]:
+        while True:
+            now = time.monotonic()
+            eeg = self._read_eeg()
+            envelopes = self._envelopes.read(self._eeg_clock) if self._envelopes else None
+            yield from self._aligner.process(eeg, envelopes, now)
+            if eeg is None or len(eeg.counters) < BACKLOG_SECONDS * self._board.fs:
+                time.sleep(POLL_SECONDS)
+
+    def _read_eeg(self) -> Block | None:
+        block = self._board.read()
+        if block is None:
+            return None
+        counts, mask = quantize_eeg(block.samples[:, self._columns], len(self._columns))
+        (finite,) = np.nonzero(mask)
+        if not len(finite):
+            return None
+        counters = block.counters[finite]
+        if self._first_counter is None:
+            self._first_counter = int(counters[0])
+        n_samples = int(counters[-1]) + 1 - self._first_counter
+        self._eeg_clock = EegClock(n_samples / self._board.fs, block.time)
+        return Block(counts[finite], counters, block.time)
