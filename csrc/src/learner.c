@@ -95,7 +95,8 @@ static void multiply_waiting(eaad_learner *l) {
     multiply_lag_zero(l, now, n_steps);
     for (size_t lag = 1; lag < n_lags; lag++) {
         pair_table earlier = {eeg_row(l, first - lag), 4 * pairs_in_row(l), l->sums.n_channels};
-        l->kernels->add_products(l->sums.covariance + lag * width * width, width, earlier, now, n_steps);
+        l->kernels->add_products(l->sums.covariance + lag * width * width, width, earlier, now,
+                                 n_steps);
     }
     pair_table heard = {envelope_row(l, first - (n_lags - 1)), 4 * l->n_talkers,
                         n_lags * l->n_talkers};

@@ -9,7 +9,7 @@
 
 enum {
     LEVEL_TARGET = 102, /* the mean magnitude of Gaussian noise with an RMS of 128 */
-    LEVEL_FLOOR = 16,   /* rounding noise is not to be amplified */
+    LEVEL_FLOOR = 32,   /* rounding noise is not to be amplified */
     LEVEL_FAST_MEMORY = 8,
     LEVEL_SLOW_MEMORY = 1024,
     LEVEL_BURST = 2,

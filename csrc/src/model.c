@@ -56,13 +56,15 @@ static eaad_status check_settings(const eaad_model *model) {
     const eaad_branch *b = &model->branch;
     if (model->n_channels < 1 || model->n_channels > EAAD_MAX_CHANNELS) return EAAD_E_CHANNELS;
     bool reconstructs = b->kind == EAAD_RECONSTRUCTION && b->front_end.n_bands == 1 &&
-                        b->n_lags >= 1 && b->n_lags <= EAAD_MAX_LAGS &&
-                        !b->n_filters && !b->n_classes && !model->classifier;
+                        b->n_lags >= 1 && b->n_lags <= EAAD_MAX_LAGS && !b->n_filters &&
+                        !b->n_classes && !model->classifier;
     bool directs = b->kind == EAAD_DIRECTION && b->n_filters >= 1 &&
                    b->n_filters <= EAAD_MAX_FILTERS && b->n_classes >= EAAD_MIN_TALKERS &&
                    b->n_classes <= EAAD_MAX_TALKERS && model->weights && model->classifier &&
                    !model->statistics && !b->n_lags;
-    if (!(reconstructs || directs) || b->reference > EAAD_REFERENCE_AVERAGE || b->strength_q16 > ONE_Q16) return EAAD_E_ARG;
+    if (!(reconstructs || directs) || b->reference > EAAD_REFERENCE_AVERAGE ||
+        b->strength_q16 > ONE_Q16)
+        return EAAD_E_ARG;
     return eaad_front_end_check(&b->front_end);
 }
 

@@ -11,7 +11,7 @@ resampler eaad_resampler_lay_out(arena *a, uint32_t fs_mhz, uint32_t rate_hz, si
     r.n_rows = r.n_taps = RESPONSE_SPAN * fs_mhz / r.rate_mhz;
     r.capacity = r.n_taps + r.n_taps / 2;
     r.history = arena_take(a, r.capacity * width * sizeof *r.history);
-    r.weights_q28 = arena_take(a, r.n_taps * sizeof *r.weights_q28);
+    r.weights_q30 = arena_take(a, r.n_taps * sizeof *r.weights_q30);
     return r;
 }
 
@@ -33,11 +33,11 @@ static void make_weights(resampler *r) {
         int64_t position_q30 = age_q30 * RESPONSE_STEPS;
         const int32_t *near = RESPONSE_Q30 + (position_q30 >> 30);
         int64_t response_q30 = near[0] + ((near[1] - near[0]) * (position_q30 % ONE_Q30) >> 30);
-        r->weights_q28[i] = (int32_t)(response_q30 * spacing_q30 >> 30); /* Q28 of 4 times it */
-        total_q30 += r->weights_q28[i];
+        r->weights_q30[i] = (int32_t)(response_q30 * spacing_q30 >> 30);
+        total_q30 += r->weights_q30[i];
     }
     /* An offset can be 10^4 times the signal, so its gain must not vary with the phase at all. */
-    r->weights_q28[r->n_taps - 1] += (int32_t)(ONE_Q30 - total_q30);
+    r->weights_q30[r->n_taps - 1] += (int32_t)(ONE_Q30 - total_q30);
     r->weights_phase = r->phase;
 }
 
@@ -47,7 +47,7 @@ bool eaad_resampler_step(resampler *r, const eeg_kernels *kernels, int32_t *out)
     r->phase -= r->fs_mhz;
     if (r->phase != r->weights_phase) make_weights(r);
     const int32_t *oldest = r->history + (r->n_rows - r->n_taps) * r->width;
-    kernels->combine(out, oldest, r->weights_q28, r->n_taps, r->width);
+    kernels->combine(out, oldest, r->weights_q30, r->n_taps, r->width);
     return true;
 }
 

@@ -9,17 +9,17 @@
 typedef struct {
     uint32_t fs_mhz, rate_mhz;
     uint32_t phase;         /* gains rate_mhz at each input; an output is due at fs_mhz */
-    uint32_t weights_phase; /* the phase that `weights_q28` was made for */
+    uint32_t weights_phase; /* the phase that `weights_q30` was made for */
     size_t width, n_taps;
     size_t n_rows, capacity; /* of `history`, which slides back when it is full */
     int32_t *history;        /* [capacity][width] */
-    int32_t *weights_q28;    /* [n_taps], oldest first */
+    int32_t *weights_q30;    /* [n_taps], oldest first */
 } resampler;
 
 resampler eaad_resampler_lay_out(arena *a, uint32_t fs_mhz, uint32_t rate_hz, size_t width);
 /* Room for the next row, still to be filled. The row before it is the last one given. */
 int32_t *eaad_resampler_next_row(resampler *r);
-/* Call once for each row. If an output is due, writes it, times 4, to out[width] and says so. */
+/* Call once for each row. If an output is due, writes it, with GUARD_BITS, to out[width] and says so. */
 bool eaad_resampler_step(resampler *r, const eeg_kernels *kernels, int32_t *out);
 /* Forgets the past of `n` columns. */
 void eaad_resampler_clear(resampler *r, size_t first, size_t n);

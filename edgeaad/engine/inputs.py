@@ -67,7 +67,10 @@ class Inputs:
         if audio is not None:
             if envelopes is not None:
                 raise InputError("give envelopes or audio, not both")
-            return self._pairing_at(audio_fs).process(counts, mask, audio)
+            pairing = self._pairing_at(audio_fs)
+            paired = pairing.process(counts, mask, audio)
+            self._pairing = pairing  # only now, so that a refused block leaves no trace
+            return paired
         if envelopes is not None:
             if self._pairing:
                 raise InputError("this stream began with audio, so it cannot go on with envelopes")
@@ -85,8 +88,8 @@ class Inputs:
         if self._pairing is None:
             if audio_fs is None:
                 raise InputError("audio needs its rate: give audio_fs")
-            self._pairing = AudioPairing(self._fs, audio_fs, self._n_talkers, self._isa)
-        elif audio_fs not in (None, self._pairing.audio_fs):
+            return AudioPairing(self._fs, audio_fs, self._n_talkers, self._isa)
+        if audio_fs not in (None, self._pairing.audio_fs):
             raise InputError(f"audio_fs cannot change from {self._pairing.audio_fs:g} Hz")
         return self._pairing
 

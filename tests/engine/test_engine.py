@@ -56,7 +56,7 @@ def test_a_direction_model_needs_no_audio():
 
 
 def test_a_direction_model_does_not_steer_on_eeg_unlike_its_training():
-    eeg = easy_trial(40, 1).eeg + np.random.default_rng(1).normal(0, 1000, (5000, 1))
+    eeg = easy_trial(40, 1).eeg * [1, 1, 0.05, 0.05, 1, 1]
     assert {d.status for d in Engine(easy_model("csp"), 125).process(eeg)} == {"no-evidence"}
 
 

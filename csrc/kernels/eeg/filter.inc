@@ -1,12 +1,12 @@
 /* Conditioning, with the channels in the lanes. */
 
-static void combine(int32_t *out, const int32_t *rows, const int32_t *weights_q28, size_t n_rows,
+static void combine(int32_t *out, const int32_t *rows, const int32_t *weights_q30, size_t n_rows,
                     size_t width) {
     for (size_t column = 0; column < width; column += OCTET) {
         wide sum = wide_zero();
         for (size_t i = 0; i < n_rows; i++)
-            sum = wide_mac(sum, octet_load(rows + i * width + column), octet_splat(weights_q28[i]));
-        octet_store(out + column, octet_clamp(wide_narrow(sum, 28), FILTER_LIMIT));
+            sum = wide_mac(sum, octet_load(rows + i * width + column), octet_splat(weights_q30[i]));
+        octet_store(out + column, octet_clamp(wide_narrow(sum, 30 - GUARD_BITS), FILTER_LIMIT));
     }
 }
 

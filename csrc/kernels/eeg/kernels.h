@@ -12,6 +12,7 @@
 enum {
     OCTET = 8,
     FILTER_LIMIT = 1 << 28, /* 7 times this, the most that a biquad can add up to, fits an int32 */
+    GUARD_BITS = 3,         /* below the input's last bit, to hold the filters' rounding noise */
     PRODUCT_ROWS = 8,       /* every instruction set's tile divides these two */
     PRODUCT_COLUMNS = 16,
     PRODUCT_STEPS = 64, /* 64 pairs of 13-bit products fit an int32 */
@@ -53,8 +54,9 @@ typedef struct {
     /* out = samples - offsets, each saturating at EAAD_MAX_SAMPLE; true unless out == before. */
     bool (*remove_offsets)(int32_t *out, const int32_t *samples, const int32_t *offsets,
                            const int32_t *before, size_t n);
-    /* out[width] = the weighted sum of rows[n_rows][width]; width is a multiple of 8. */
-    void (*combine)(int32_t *out, const int32_t *rows, const int32_t *weights_q28, size_t n_rows,
+    /* out[width] = the weighted sum of rows[n_rows][width], with GUARD_BITS; width is a multiple
+     * of 8. */
+    void (*combine)(int32_t *out, const int32_t *rows, const int32_t *weights_q30, size_t n_rows,
                     size_t width);
     /* Steps a cascade once, in place, on each of `width` columns. Saturates at FILTER_LIMIT. */
     void (*filter)(int32_t *row, size_t width, const biquad *sections, size_t n_sections,
@@ -69,8 +71,8 @@ typedef struct {
                       size_t n_samples);
     /* Writes each of rows[n_rows][n] beside the row before it, `stride` values on from the last. */
     void (*pair_up)(int16_t *out, size_t stride, const int16_t *rows, size_t n, size_t n_rows);
-    /* sums[i * width + j] += a[i] . b[j] over up to PRODUCT_STEPS steps. a.n is taken up to a multiple of
-     * PRODUCT_ROWS at most, and b.n is a multiple of PRODUCT_COLUMNS. */
+    /* sums[i * width + j] += a[i] . b[j] over up to PRODUCT_STEPS steps. a.n is taken up to a
+     * multiple of PRODUCT_ROWS at most, and b.n is a multiple of PRODUCT_COLUMNS. */
     void (*add_products)(int64_t *sums, size_t width, pair_table a, pair_table b, size_t n_steps);
     /* Multiplies sums of up to 60 bits by 0 to 1. */
     void (*decay)(int64_t *sums, size_t n, int32_t keep_q30);

@@ -38,7 +38,8 @@ static void pair_up(int16_t *out, size_t stride, const int16_t *rows, size_t n, 
 }
 
 /* One tile's sums stay in registers over all the steps. */
-static inline void add_tile(int64_t *sums, size_t width, pair_table a, pair_table b, size_t n_steps) {
+static inline void add_tile(int64_t *sums, size_t width, pair_table a, pair_table b,
+                            size_t n_steps) {
     pair_sums tile[TILE_ROWS][TILE_VECTORS];
     for (size_t i = 0; i < TILE_ROWS; i++)
         for (size_t v = 0; v < TILE_VECTORS; v++) tile[i][v] = sums_zero();

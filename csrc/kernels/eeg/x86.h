@@ -18,7 +18,8 @@ static inline int32_t pair_at(const int16_t *p) {
 }
 
 static inline void zip_eight(int16_t *out, const int16_t *first, const int16_t *second) {
-    __m128i a = _mm_loadu_si128((const __m128i *)first), b = _mm_loadu_si128((const __m128i *)second);
+    __m128i a = _mm_loadu_si128((const __m128i *)first),
+            b = _mm_loadu_si128((const __m128i *)second);
     _mm_storeu_si128((__m128i *)out, _mm_unpacklo_epi16(a, b));
     _mm_storeu_si128((__m128i *)out + 1, _mm_unpackhi_epi16(a, b));
 }
