@@ -40,8 +40,7 @@ target_compile_options(edgeaad PRIVATE ${warnings})
 
 if(EAAD_PYTHON)
   find_package(Python REQUIRED COMPONENTS Interpreter Development.SABIModule)
-  file(GLOB drafts CONFIGURE_DEPENDS csrc/include/draft_*.h)
-  set(headers ${PROJECT_SOURCE_DIR}/csrc/include/edgeaad.h ${drafts}
+  set(headers ${PROJECT_SOURCE_DIR}/csrc/include/edgeaad.h
               ${PROJECT_SOURCE_DIR}/csrc/binding/quantize.h)
   add_custom_command(
     OUTPUT _core.c

@@ -80,6 +80,90 @@ EAAD_API bool eaad_isa_available(eaad_isa isa);
 /* The instruction set that EAAD_ISA_BEST stands for on this CPU; any other `isa` unchanged. */
 EAAD_API eaad_isa eaad_isa_resolve(eaad_isa isa);
 
+/* ---- Envelope: each talker's audio to what the cortex follows, at the EEG's rate --------------
+ *
+ * The envelope of Biesmans et al. (2017): audio at 8 kHz passes through 15 fourth-order gammatone
+ * filters, 1.5 ERB apart from 179 to 3703 Hz, and the envelope is the sum of |band|^0.6.
+ * It departs from that definition in two ways:
+ *   - Each |band| is averaged over 1 ms before the power is taken, which reads a few percent high.
+ *   - It is causal: later by each filter's own delay (1 to 10 ms), and by 1.75 ms for resampling
+ *     and that average. */
+
+enum {
+    EAAD_MIN_AUDIO_FS_HZ = 8000,
+    EAAD_MAX_AUDIO_FS_HZ = 96000,
+    EAAD_ENVELOPE_ONE = 2097152 /* 2^21: what one band adds while it stands at full scale */
+};
+
+typedef struct eaad_envelope eaad_envelope;
+
+typedef struct {
+    uint32_t audio_fs_hz; /* 8000 to 96000, else EAAD_E_AUDIO_FS */
+    uint32_t fs_mhz;      /* of the envelopes: 64 to 2048 Hz, else EAAD_E_FS */
+    uint32_t n_talkers;   /* 1 to 4, else EAAD_E_TALKERS */
+    eaad_isa isa;
+} eaad_envelope_config;
+
+/* Under 16 KiB for every configuration. */
+EAAD_API size_t eaad_envelope_size(const eaad_envelope_config *config);
+EAAD_API eaad_status eaad_envelope_init(eaad_envelope **out, void *mem, size_t mem_bytes,
+                                        const eaad_envelope_config *config);
+
+/* How many samples the next `n_frames` will yield: at most 1 + n_frames * fs / audio_fs. */
+EAAD_API size_t eaad_envelope_count(const eaad_envelope *env, size_t n_frames);
+
+/* Takes audio_q15[n_frames][n_talkers], writes envelopes[count][n_talkers] and returns the count.
+ * Sample i is a triangular average from time (i - 1) / fs to (i + 1) / fs, and is written as soon
+ * as the audio reaches its end, so the first m frames yield floor(m * fs / audio_fs) samples.
+ * Range: 0 to EAAD_MAX_SAMPLE. Full-scale noise reads about 6 * EAAD_ENVELOPE_ONE, and digital
+ * silence reads exactly 0 within 0.6 s. Overflow: none, for any input. */
+EAAD_API size_t eaad_envelope_process(eaad_envelope *env, const int16_t *audio_q15, size_t n_frames,
+                                      int32_t *envelopes);
+
+/* ---- Aligner: two live streams in, one clock out --------------------------------------------- */
+
+/* EEG and envelopes arrive apart, in bursts, with losses, and on clocks that disagree. Push what
+ * each side has delivered, then pull until nothing comes. Pull at least ten times a second, also
+ * when nothing has arrived: that is how a stall is noticed.
+ *
+ * Start.   The output begins with the EEG's first sample; the envelopes are placed by their times.
+ * Losses.  A gap in a side's counters comes out as that many invalid samples.
+ * Bursts.  A side is waited for, so bursts of up to 500 ms change nothing in the output.
+ * Stalls.  After 750 ms of silence the output goes on without that side, on the caller's clock if
+ *          both are silent. A side that returns is placed by its time again.
+ * Drift.   The output keeps the EEG's clock. When the envelopes have been a sample or more early or
+ *          late for two seconds running, some are dropped or repeated.
+ *
+ * Times are microseconds, 0 to 2^60, on any one monotonic clock. */
+typedef struct eaad_aligner eaad_aligner;
+
+typedef struct {
+    uint32_t fs_mhz;     /* the EEG's nominal rate, and the envelopes' */
+    uint32_t n_channels; /* 1 to EAAD_MAX_CHANNELS */
+    uint32_t n_talkers;  /* EAAD_MIN_TALKERS to EAAD_MAX_TALKERS, or 0 for no audio */
+} eaad_aligner_config;
+
+EAAD_API size_t eaad_aligner_size(const eaad_aligner_config *config);
+EAAD_API eaad_status eaad_aligner_init(eaad_aligner **out, void *mem, size_t mem_bytes,
+                                       const eaad_aligner_config *config);
+
+/* `counters[n_samples]` rise by one a sample, modulo 2^32, from any start; one that does not rise,
+ * or leaps more than a minute, is taken to have restarted. `time_us` is when the last sample was
+ * complete, or failing that when it arrived: it may be late, but never early.
+ * Returns how many samples were taken. A side holds two seconds; if some are left over, push the
+ * other side, pull, and offer the rest with the same time. */
+EAAD_API size_t eaad_aligner_push_eeg(eaad_aligner *aligner, const int32_t *eeg,
+                                      const uint32_t *counters, size_t n_samples, int64_t time_us);
+EAAD_API size_t eaad_aligner_push_envelopes(eaad_aligner *aligner, const int32_t *envelopes,
+                                            const uint32_t *counters, size_t n_samples,
+                                            int64_t time_us);
+
+/* Writes up to `max_samples` rows and their masks, and returns how many. Invalid rows are zero.
+ * Read `now_us` before polling the devices, so that a pause of your own is not taken for theirs.
+ * Without audio, `envelopes` may be NULL. */
+EAAD_API size_t eaad_aligner_pull(eaad_aligner *aligner, int64_t now_us, int32_t *eeg,
+                                  int32_t *envelopes, uint8_t *mask, size_t max_samples);
+
 /* ---- Models ---------------------------------------------------------------------------------- */
 
 enum {
@@ -230,6 +314,111 @@ EAAD_API void eaad_engine_start_window(eaad_engine *engine);
  * is yours, of `eaad_statistics_length` values. Any other engine leaves `model` as it is. */
 EAAD_API void eaad_engine_learned(const eaad_engine *engine, eaad_model *model,
                                   int64_t *statistics);
+
+/* ---- The link to the DSP -------------------------------------------------------------------- */
+
+/* Both ends are state machines on your clock: you move the bytes. docs/link-protocol.md defines
+ * them. A frame that is written in part, or not at all, is simply lost; never queue one. */
+enum {
+    EAAD_LINK_VERSION = 1,
+    EAAD_LINK_REPEAT_MS = 100,
+    EAAD_LINK_TIMEOUT_MS = 500,
+    EAAD_LINK_MAX_FRAME = 140,   /* bytes on the wire */
+    EAAD_LINK_MAX_ENVELOPES = 8, /* samples in a frame */
+    EAAD_LINK_MAX_LIMIT_MB = 6000
+};
+
+/* Consecutive samples of the talkers' envelopes, measured by the DSP. */
+typedef struct {
+    uint32_t counter;  /* of the first sample; it wraps */
+    uint8_t n_samples; /* 1 to EAAD_LINK_MAX_ENVELOPES */
+    /* 0 to EAAD_MAX_SAMPLE; [n_samples][n_talkers], with no gaps */
+    int32_t samples[EAAD_LINK_MAX_ENVELOPES * EAAD_MAX_TALKERS];
+} eaad_link_envelopes;
+
+/* ---- Receiver: the DSP's end ---------------------------------------------------------------- */
+
+/* Firmware needs only csrc/src/receiver.c and the headers it includes. `now_ms` may start anywhere
+ * and wrap; a step backwards counts as no time. */
+typedef struct eaad_receiver eaad_receiver;
+
+enum {
+    EAAD_RECEIVER_BYTES = 320, /* at least eaad_receiver_size, for static memory */
+    EAAD_RECEIVER_DEFAULT_LIMIT_MB = 1200,
+    EAAD_RECEIVER_DEFAULT_SLEW_MB_PER_S = 600
+};
+
+typedef struct {
+    uint8_t n_talkers;
+    uint16_t limit_mb;        /* the deepest attenuation, up to EAAD_LINK_MAX_LIMIT_MB */
+    uint32_t slew_mb_per_s;   /* the fastest change, above 0 */
+    uint32_t envelope_fs_mhz; /* the rate of the envelopes that this DSP sends; 0 for none */
+} eaad_receiver_config;
+
+typedef struct {
+    int16_t target_mb[EAAD_MAX_TALKERS];  /* the newest gains accepted, within the limit */
+    int16_t applied_mb[EAAD_MAX_TALKERS]; /* how far the ramp has come */
+    uint16_t
+        linear_q15[EAAD_MAX_TALKERS]; /* the same as a factor; 32768 is neutral, and the most */
+} eaad_receiver_gains;
+
+EAAD_API size_t eaad_receiver_size(const eaad_receiver_config *config);
+EAAD_API eaad_status eaad_receiver_init(eaad_receiver **out, void *mem, size_t mem_bytes,
+                                        const eaad_receiver_config *config);
+/* Takes a byte from the host. Returns the length of the reply to write back, mostly 0. */
+EAAD_API size_t eaad_receiver_receive(eaad_receiver *receiver, uint8_t byte, uint32_t now_ms,
+                                      uint8_t reply[EAAD_LINK_MAX_FRAME]);
+/* The gains for the mixer. Call it for every audio block, whether bytes arrive or not. */
+EAAD_API void eaad_receiver_update(eaad_receiver *receiver, uint32_t now_ms,
+                                   eaad_receiver_gains *gains);
+/* Returns the length of a frame that carries `envelopes`, saturated to their range. It is 0 if no
+ * host is listening, or if n_samples is out of range. */
+EAAD_API size_t eaad_receiver_send_envelopes(const eaad_receiver *receiver,
+                                             const eaad_link_envelopes *envelopes,
+                                             uint8_t frame[EAAD_LINK_MAX_FRAME]);
+
+/* ---- Sender: the host's end ----------------------------------------------------------------- */
+
+/* `now_us` is any clock that never runs backwards. */
+typedef struct eaad_sender eaad_sender;
+
+typedef struct {
+    uint8_t n_talkers;
+    uint32_t hold_ms; /* gains that are not set again within this time, above 0, become neutral */
+} eaad_sender_config;
+
+typedef enum {
+    EAAD_LINK_NO_ANSWER,
+    EAAD_LINK_CONNECTING, /* the DSP has said hello, but has acknowledged no gains yet */
+    EAAD_LINK_CONNECTED,
+    EAAD_LINK_WRONG_VERSION, /* no gains are sent in this state, or the next */
+    EAAD_LINK_WRONG_TALKERS
+} eaad_link_state;
+
+typedef struct {
+    eaad_link_state state;
+    bool delivered;           /* connected, and the newest gains are acknowledged */
+    int32_t round_trip_us;    /* of the last gains acknowledged; -1 before any */
+    uint8_t dsp_version;      /* from the DSP's last hello; 0 before any */
+    eaad_receiver_config dsp; /* likewise, and 0 if the version is wrong */
+} eaad_link_report;
+
+EAAD_API size_t eaad_sender_size(const eaad_sender_config *config);
+EAAD_API eaad_status eaad_sender_init(eaad_sender **out, void *mem, size_t mem_bytes,
+                                      const eaad_sender_config *config);
+/* Replaces the gains, sent or not, by gains_mb[n_talkers]. EAAD_E_ARG, and no change, if one is
+ * above 0. */
+EAAD_API eaad_status eaad_sender_set_gains(eaad_sender *sender, const int16_t *gains_mb,
+                                           uint64_t now_us);
+/* Takes a byte from the DSP. Returns true if it completed a frame of envelopes, which is then in
+ * `envelopes`. */
+EAAD_API bool eaad_sender_receive(eaad_sender *sender, uint8_t byte, uint64_t now_us,
+                                  eaad_link_envelopes *envelopes);
+/* Returns the length of the frame to write now, or 0. Call it after setting gains, after
+ * receiving, and several times in every EAAD_LINK_REPEAT_MS. */
+EAAD_API size_t eaad_sender_poll(eaad_sender *sender, uint64_t now_us,
+                                 uint8_t frame[EAAD_LINK_MAX_FRAME]);
+EAAD_API void eaad_sender_report(eaad_sender *sender, uint64_t now_us, eaad_link_report *report);
 
 /* ---- The engine's stages on their own, for training and for other decoders ------------------- */
 

@@ -3,7 +3,7 @@
  * The caller's time is kept in ticks, thousandths of a nominal sample. A side's lead is its
  * position less the time. Transport only ever delays, so the greatest recent lead is the true one,
  * and the sides are aligned when their leads agree. */
-#include "draft_aligner.h"
+#include "edgeaad.h"
 
 #include "arena.h"
 #include "fixed.h"

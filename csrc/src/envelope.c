@@ -2,7 +2,7 @@
  * just past gives each talker a level, which holds until the next. Each output sample is the
  * integral of those levels under a triangle. Ticks and samples fall at exact times, whatever the
  * blocks. */
-#include "draft_envelope.h"
+#include "edgeaad.h"
 
 #include "arena.h"
 #include "downsampler.h"

@@ -4,7 +4,7 @@
 #define EAAD_FRAME_H
 
 #include "crc32.h"
-#include "draft_link.h"
+#include "edgeaad.h"
 
 /* No type travels both ways, so an end that hears its own echo ignores it. */
 enum {

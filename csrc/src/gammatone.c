@@ -1,6 +1,6 @@
 #include "gammatone.h"
 
-#include "draft_envelope.h"
+#include "edgeaad.h"
 #include "fixed.h"
 
 enum {

@@ -8,7 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "draft_envelope.h"
+#include "edgeaad.h"
 
 enum { EXIT_UNAVAILABLE = 77, BLOCKS_PER_SECOND = 25, MAX_BLOCK = 100, MAX_FRAMES = 2000 };
 

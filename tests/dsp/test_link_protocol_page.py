@@ -18,7 +18,7 @@ PAGE = (ROOT / "docs" / "link-protocol.md").read_text(encoding="utf-8")
 # Stands for a board: the UART is the standard streams, and each byte read takes a millisecond.
 BOARD = """
 #include <stdio.h>
-#include "draft_link.h"
+#include "edgeaad.h"
 static uint32_t clock_ms;
 static uint32_t millis(void) { return clock_ms; }
 static bool uart_read(uint8_t *byte) { return clock_ms++, fread(byte, 1, 1, stdin); }
