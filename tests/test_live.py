@@ -124,8 +124,8 @@ def test_real_eeg_through_brainflow_turns_the_other_talker_down(real_data, tmp_p
 
     arrived = []
     with (
-        CytonEmulator([eeg], daisy=True, speed=50) as emulator,
-        VirtualDsp(speed=50) as dsp,
+        CytonEmulator([eeg], daisy=True, speed=100) as emulator,
+        VirtualDsp(speed=100) as dsp,
         closing(open_board("cyton-daisy", emulator.port, "brainflow")) as board,
         closing(AudioFile(tmp_path / "talkers.wav")) as sound,
         SerialDsp(dsp.port, 2) as link,

@@ -58,7 +58,7 @@ def main(args: argparse.Namespace) -> None:
         loop, dsp = _assemble(args, stack)
         answered = dsp is not None and dsp.wait_connected(DSP_ANSWER_SECONDS)
         decisions = stack.enter_context(closing(loop.run(args.duration)))
-        log.info("reading %s; Ctrl-C stops", args.board)
+        log.info("reading board %s; Ctrl-C stops", args.board)
         if dsp is None:
             log.warning("there is no --dsp, so nothing is steered")
         elif not answered:

@@ -22,7 +22,7 @@ log = logging.getLogger(__name__)
 BUILD_INSTRUCTIONS = (
     "https://github.com/brainflow-dev/brainflow/blob/master/docs/BuildBrainFlow.rst"
 )
-BUFFER_SECONDS = 60
+BUFFER_SAMPLES = 1 << 15  # BrainFlow overwrites the oldest without a word
 # Boards whose package numbers are known to count samples, modulo 256, in these steps. On the rest
 # they mean other things or are unchecked, and rows are counted instead.
 NUMBER_STEPS = {
@@ -138,7 +138,7 @@ class BrainFlowBoard:
         self._session = self._shim.BoardShim(self._board_id, self._params)
         try:
             self._session.prepare_session()
-            self._session.start_stream(round(BUFFER_SECONDS * self.fs))
+            self._session.start_stream(BUFFER_SAMPLES)
         except self._shim.BrainFlowError as error:
             self.close()
             code = self._shim.BrainFlowExitCodes(error.exit_code).name

@@ -38,7 +38,7 @@ def folder(tmp_path_factory, trial):
     Csp().fit(sides).save(folder / "direction.eaad")
     (folder / "cut.eaad").write_bytes((folder / "listener.eaad").read_bytes()[:-9])
     soundfile.write(folder / "talkers.wav", trial.audio, AUDIO_FS)
-    soundfile.write(folder / "short.wav", trial.audio[: 3 * AUDIO_FS], AUDIO_FS)
+    soundfile.write(folder / "short.wav", trial.audio[:AUDIO_FS], AUDIO_FS)
     soundfile.write(folder / "mono.wav", trial.audio[:100, 0], AUDIO_FS)
     soundfile.write(folder / "three.wav", np.zeros((100, 3)), AUDIO_FS)
     soundfile.write(folder / "slow.wav", np.zeros((100, 2)), 4000)
@@ -119,9 +119,7 @@ def test_a_direction_model_needs_no_audio(bench, cli, folder):
 @needs_brainflow
 def test_without_a_model_or_a_dsp_it_learns_until_the_file_ends(cli, folder):
     result = cli("run", "--board", "synthetic", "--audio", folder / "short.wav", "--json")
-    assert [(line["status"], line["link"]) for line in decisions(result)] == [
-        ("learning", "none")
-    ] * 3
+    assert [(line["status"], line["link"]) for line in decisions(result)] == [("learning", "none")]
     assert all(line.startswith("edgeaad: ") for line in result.stderr.splitlines())
 
 
@@ -134,6 +132,8 @@ def test_options_come_from_a_file_with_the_electrodes_named(bench, cli, tmp_path
 
 @pytest.mark.parametrize(("name", "status"), [("SIGINT", 130), ("SIGTERM", 0), ("SIGHUP", 0)])
 def test_a_signal_leaves_the_dsp_neutral(bench, name, status):
+    if name == "SIGHUP" and signal.getsignal(signal.SIGHUP) == signal.SIG_IGN:
+        pytest.skip("under nohup, which `run` respects")
     with bench.running() as process:
         read_until(process, steers)
         wait_until(lambda: bench.dsp.target_db[1] < 0)
