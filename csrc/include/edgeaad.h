@@ -85,7 +85,8 @@ EAAD_API eaad_isa eaad_isa_resolve(eaad_isa isa);
  * The envelope of Biesmans et al. (2017): audio at 8 kHz passes through 15 fourth-order gammatone
  * filters, 1.5 ERB apart from 179 to 3703 Hz, and the envelope is the sum of |band|^0.6.
  * It departs from that definition in two ways:
- *   - Each |band| is averaged over 1 ms before the power is taken, which reads a few percent high.
+ *   - Each |band| is averaged over 1 ms before the power is taken. With rounding, that reads about
+ *     5 % high on speech and noise, and up to 25 % on a pure tone.
  *   - It is causal: later by each filter's own delay (1 to 10 ms), and by 1.75 ms for resampling
  *     and that average. */
 
@@ -115,8 +116,8 @@ EAAD_API size_t eaad_envelope_count(const eaad_envelope *env, size_t n_frames);
 /* Takes audio_q15[n_frames][n_talkers], writes envelopes[count][n_talkers] and returns the count.
  * Sample i is a triangular average from time (i - 1) / fs to (i + 1) / fs, and is written as soon
  * as the audio reaches its end, so the first m frames yield floor(m * fs / audio_fs) samples.
- * Range: 0 to EAAD_MAX_SAMPLE. Full-scale noise reads about 6 * EAAD_ENVELOPE_ONE, and digital
- * silence reads exactly 0 within 0.6 s. Overflow: none, for any input. */
+ * Range: 0 to EAAD_MAX_SAMPLE. Full-scale uniform noise at 16 kHz reads 3 * EAAD_ENVELOPE_ONE, and
+ * digital silence reads exactly 0 within 0.6 s. Overflow: none, for any input. */
 EAAD_API size_t eaad_envelope_process(eaad_envelope *env, const int16_t *audio_q15, size_t n_frames,
                                       int32_t *envelopes);
 
