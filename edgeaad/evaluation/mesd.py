@@ -118,4 +118,4 @@ def _expected_steps(p: np.ndarray, n_states: np.ndarray, comfort: float) -> np.n
     escape = -np.expm1(climb * _log_odds_against(p))
     biased = climb / (drift * escape) - (1 - p) * (2 * p + (1 - p) * escape) / drift**2
     unbiased = (climb + 1) * (2 * climb + 1) / 3
-    return np.where(climb * drift < NEGLIGIBLE_DRIFT, unbiased, biased)
+    return np.asarray(np.where(climb * drift < NEGLIGIBLE_DRIFT, unbiased, biased))

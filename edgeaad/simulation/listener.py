@@ -4,14 +4,16 @@ import itertools
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from edgeaad.errors import InputError
 from edgeaad.files.recording import Recording
 from edgeaad.simulation.head import CEEGRID, SCALP, Montage
 from edgeaad.simulation.physiology import EegGenerator, Physiology
-from edgeaad.simulation.scene import BLOCK_S, Babble, Scene
+from edgeaad.simulation.scene import BLOCK_S, Babble, Playback, Scene
 from edgeaad.simulation.speech import PITCHES_HZ
 
 
@@ -74,6 +76,8 @@ class Listener:
         *,
         attended: int = 0,
         switch_every: float | None = None,
+        audio: ArrayLike | None = None,
+        audio_fs: float | None = None,
         with_audio: bool = False,
         number: int | None = None,
     ) -> Recording:
@@ -81,7 +85,12 @@ class Listener:
         if not 1 <= seconds * self.fs < math.inf:
             raise InputError(f"a trial must last a positive number of seconds, not {seconds}")
         stream = self.stream(
-            attended=attended, switch_every=switch_every, with_audio=with_audio, number=number
+            attended=attended,
+            switch_every=switch_every,
+            audio=audio,
+            audio_fs=audio_fs,
+            with_audio=with_audio,
+            number=number,
         )
         return _join(list(itertools.islice(stream, math.ceil(seconds / BLOCK_S))), seconds)
 
@@ -90,6 +99,8 @@ class Listener:
         *,
         attended: int = 0,
         switch_every: float | None = None,
+        audio: ArrayLike | None = None,
+        audio_fs: float | None = None,
         with_audio: bool = False,
         number: int | None = None,
     ) -> Iterator[Recording]:
@@ -97,13 +108,19 @@ class Listener:
 
         Attention starts on talker `attended` and moves on to the next every `switch_every`
         seconds. Each call gives a new trial, numbered from 0; `number` asks for a particular one.
+        The talkers are synthetic unless `audio`, (m, n_talkers), is given, which is then played
+        over and over. The blocks hold envelopes and, `with_audio`, the sound too.
         """
         _check_whole(attended, "the attended talker", 0, self.n_talkers - 1)
         if switch_every is not None and not switch_every > 0:
             raise InputError(f"attention must switch after a positive time, not {switch_every} s")
         number = next(self._numbers) if number is None else number
         speech_seed, eeg_seed = np.random.SeedSequence(self.seed, spawn_key=(number,)).spawn(2)
-        scene = Babble(speech_seed, self.n_talkers, self.fs, with_audio)
+        scene: Scene
+        if audio is None:
+            scene = Babble(speech_seed, self.n_talkers, self.fs, with_audio)
+        else:
+            scene = Playback(audio, audio_fs, self.n_talkers, self.fs, with_audio)
         return self._listen(scene, eeg_seed, int(attended), switch_every or math.inf)
 
     def _listen(
@@ -114,8 +131,8 @@ class Listener:
         generator = EegGenerator(rng, self._physiology, n, self._response_uv)
         rows = np.arange(n)
         for index, (envelopes, audio) in enumerate(scene.blocks()):
-            switches = (index * n + rows) // (switch_every * self.fs)
-            attended = ((first + switches) % self.n_talkers).astype(np.int8)
+            t = (index * n + rows) / self.fs
+            attended = attended_talker(t, first, switch_every, self.n_talkers)
             drives = (envelopes - scene.mean) / scene.std
             target = drives[rows, attended]
             yield Recording(
@@ -130,6 +147,11 @@ class Listener:
             )
 
 
+def attended_talker(t: ArrayLike, first: int, switch_every: float, n_talkers: int) -> np.ndarray:
+    """Whom a listener attends to `t` seconds into a trial."""
+    return np.asarray((first + np.floor_divide(t, switch_every)) % n_talkers, np.int8)
+
+
 def _check_whole(value: float, name: str, lowest: int, highest: int) -> None:
     if not (lowest <= value <= highest and value % 1 == 0):
         raise InputError(f"{name} must be a whole number from {lowest} to {highest}, not {value}")
@@ -140,7 +162,7 @@ def _join(blocks: list[Recording], seconds: float) -> Recording:
     rates = dict.fromkeys(["eeg", "envelopes", "attended", "direction"], first.fs)
     if first.audio_fs is not None:
         rates["audio"] = first.audio_fs
-    joined = {
+    joined: dict[str, Any] = {
         name: np.concatenate([getattr(block, name) for block in blocks])[: round(seconds * rate)]
         for name, rate in rates.items()
         if getattr(first, name) is not None
