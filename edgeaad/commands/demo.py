@@ -1,0 +1,105 @@
+"""`edgeaad demo`: the whole live path, on a simulated listener."""
+
+import argparse
+import json
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, closing
+
+import numpy as np
+
+from edgeaad.commands.options import open_dsp
+from edgeaad.commands.signals import ending_on_signals
+from edgeaad.commands.timeline import add_simulation_options, check_new, timeline_row
+from edgeaad.decoders import StimulusReconstruction
+from edgeaad.engine import Decision, Engine
+from edgeaad.evaluation.following import Following, following
+from edgeaad.live import LiveLoop
+from edgeaad.simulation.listener import Listener
+from edgeaad.simulation.rig import Rig
+from edgeaad.sources.audio import RecordedAudio
+from edgeaad.sources.board import open_board
+
+TRAINING_TRIALS, TRIAL_SECONDS = 10, 180
+TRAINING_MINUTES = TRAINING_TRIALS * TRIAL_SECONDS // 60
+STRETCH_SECONDS = 180  # the gains take most of a minute to follow a switch
+DURATION = 4 * STRETCH_SECONDS
+ROW_SECONDS = 20
+DSP_ANSWER_SECONDS = 5.0
+
+PATH = """\
+Now a new trial of {minutes} minutes, sped up as much as {speed:g} times, down the live path:
+
+  emulated Cyton+Daisy -> serial reader -> aligner -> engine -> serial link -> virtual DSP
+  two synthetic talkers -> envelopes ------^
+
+These are the gains in the DSP. The arrow marks the talker whom the listener attends to.
+"""
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add_simulation_options(parser, speed=80)
+
+
+def main(args: argparse.Namespace) -> None:
+    if args.mix:
+        check_new(args.mix, args.force)
+    listener = Listener(args.seed, args.preset)
+
+    def say(text: str) -> None:
+        if not args.json:
+            print(text, flush=True)
+
+    say(f"The listener is simulated (preset {args.preset}, seed {args.seed}); no device is used.")
+    say(f"Training a decoder on {TRAINING_MINUTES} minutes of their EEG.")
+    trials = [listener.trial(TRIAL_SECONDS, attended=k % 2) for k in range(TRAINING_TRIALS)]
+    engine = Engine(StimulusReconstruction().fit(trials).model_, listener.fs, n_talkers=2)
+
+    say(PATH.format(minutes=DURATION // 60, speed=args.speed))
+    rig = Rig(listener, DURATION, switch_every=STRETCH_SECONDS, speed=args.speed, mix=args.mix)
+    attended, gains_db = [], []
+    started = time.monotonic()
+    with ending_on_signals(), ExitStack() as stack:
+        for decision in _connect(rig, engine, stack):
+            attended.append(rig.attended(decision.t - engine.hop / 2))
+            gains_db.append(rig.dsp.gains_db)
+            if attended[-2:-1] not in ([], attended[-1:]):
+                say(f"        the listener turns to talker {attended[-1]}")
+            if decision.t % ROW_SECONDS < engine.hop:
+                remark = "" if decision.status == "ok" else f"  {decision.status}"
+                say(timeline_row(decision.t, attended[-1], gains_db[-1]) + remark)
+    if len(attended) * engine.hop < DURATION:  # terminated
+        return
+
+    result = following(np.array(attended), np.array(gains_db), engine.hop)
+    elapsed = time.monotonic() - started
+    say(_summary(result, elapsed))
+    if args.mix:
+        say(f"What the listener heard is in {args.mix}.")
+    if args.json:
+        about = {"simulated": True, "preset": args.preset, "seed": args.seed}
+        timing = {"training_seconds": 60 * TRAINING_MINUTES, "duration": DURATION}
+        series = {"attended": attended, "gains_db": gains_db}
+        print(json.dumps(about | timing | {"speed": DURATION / elapsed} | vars(result) | series))
+
+
+def _connect(rig: Rig, engine: Engine, stack: ExitStack) -> Iterator[Decision]:
+    """Wire the parts up as `edgeaad run` does, and start them."""
+    stack.enter_context(rig)
+    board = stack.enter_context(closing(open_board("cyton-daisy", rig.board.port, "serial")))
+    dsp = stack.enter_context(open_dsp(rig.dsp.port, engine))
+    dsp.wait_connected(DSP_ANSWER_SECONDS)
+    audio = RecordedAudio(rig.audio(), rig.audio_fs, rig.n_talkers)
+    return stack.enter_context(closing(LiveLoop(board, audio, engine, dsp).run(DURATION)))
+
+
+def _summary(result: Following, elapsed: float) -> str:
+    special = {None: "missed", 0.0: "0 s (there already, by luck)"}
+    delays = ", ".join(special.get(s) or f"{s:.0f} s" for s in result.switch_delays)
+    return (
+        f"\nMeasured on this simulated listener, over {DURATION // 60} minutes "
+        f"that took {elapsed:.0f} s:\n"
+        f"  the DSP favoured the attended talker {result.favoured:.0%} of the time, "
+        f"the other {result.misled:.0%} and neither {result.neutral:.0%}\n"
+        f"  time to follow each switch: {delays}"
+    )
