@@ -22,8 +22,13 @@ void eaad_quantize_eeg(const double *microvolts, size_t n_samples, size_t n_chan
                        int32_t *counts, uint8_t *mask) {
     for (size_t i = 0; i < n_samples * n_channels; i++)
         counts[i] = to_count(microvolts[i] * EAAD_COUNTS_PER_MICROVOLT, EAAD_MAX_SAMPLE);
-    for (size_t t = 0; t < n_samples; t++)
-        if (all_finite(microvolts + t * n_channels, n_channels)) mask[t] |= EAAD_EEG_VALID;
+    for (size_t t = 0; t < n_samples; t++, microvolts += n_channels, counts += n_channels) {
+        size_t n_lost = 0;
+        if (!all_finite(microvolts, n_channels))
+            for (size_t c = 0; c < n_channels; c++)
+                if (!isfinite(microvolts[c])) counts[c] = EAAD_LOST_VALUE, n_lost++;
+        if (n_lost < n_channels) mask[t] |= EAAD_EEG_VALID;
+    }
 }
 
 void eaad_quantize_envelopes(const double *envelopes, size_t n_samples, size_t n_talkers,

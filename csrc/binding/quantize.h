@@ -7,12 +7,14 @@
 /* cdef begin */
 enum { EAAD_COUNTS_PER_MICROVOLT = 64 };
 
-/* Sets EAAD_EEG_VALID in the mask of each sample that is finite on every channel. */
+/* Sets EAAD_EEG_VALID in the mask of each sample with a finite value; others become
+ * EAAD_LOST_VALUE. */
 void eaad_quantize_eeg(const double *microvolts, size_t n_samples, size_t n_channels,
                        int32_t *counts, uint8_t *mask);
 
-/* Sets EAAD_AUDIO_VALID likewise. Envelopes come in any unit, so `full_scale[n_talkers]`, zero at
- * the start of a stream, is set well above a talker's first value and grows to hold its peaks. */
+/* Sets EAAD_AUDIO_VALID where all are finite. Envelopes come in any unit, so
+ * `full_scale[n_talkers]`, zero at the start of a stream, is set well above a talker's first value
+ * and grows to hold its peaks. */
 void eaad_quantize_envelopes(const double *envelopes, size_t n_samples, size_t n_talkers,
                              double *full_scale, int32_t *counts, uint8_t *mask);
 

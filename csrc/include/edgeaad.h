@@ -43,6 +43,9 @@ enum {
     EAAD_MAX_SAMPLE = 33554431 /* 2^25 - 1: EEG and envelope samples saturate at +/- this */
 };
 
+/* In place of one channel's value in a sample that is otherwise valid. */
+enum { EAAD_LOST_VALUE = -2147483647 };
+
 /* The validity mask holds one byte per sample. */
 enum {
     EAAD_EEG_VALID = 1,
@@ -173,6 +176,7 @@ enum {
     EAAD_MAX_LAGS = 32,
     EAAD_MAX_FILTERS = 16,
     EAAD_MAX_RATE_HZ = 64,
+    EAAD_MAX_DELAY_MS = 2000,
     /* Conditioned samples have 13 bits, and the magnitudes of a filter's weights add up to 2^19 at
      * most, so a filter's output fits an int32. */
     EAAD_MAX_CONDITIONED = 4095,
@@ -189,6 +193,9 @@ typedef struct {
     uint32_t order;   /* of each edge's Butterworth filter: 2 or 4 */
     uint32_t n_bands;
     eaad_band bands[EAAD_MAX_BANDS];
+    /* How much later the EEG reaches the engine than the audio does, besides the brain's own delay;
+     * negative if it is earlier. Within +/- EAAD_MAX_DELAY_MS. */
+    int32_t delay_ms;
 } eaad_front_end;
 
 typedef enum {
@@ -211,17 +218,21 @@ typedef struct {
     /* Direction: 1 if it did no better than chance on held-out trials. It then scores but never
      * steers, because no live test tells a classifier's bias from lasting attention. */
     uint32_t unproven;
+    /* Yours: what an adapting engine saves keeps it. Python puts the seeding model's CRC here. */
+    uint32_t origin;
 } eaad_branch;
 
 /* A model points to its arrays and owns none.
  *
  * Reconstruction
  *   weights     [n_lags][n_channels]; NULL if nothing is known yet
- *   statistics  as `eaad_learner_statistics` writes them; NULL if there are none to adapt from
+ *   statistics  as `eaad_learner_statistics` writes them; NULL if there are none
  * Direction, with F = n_bands * n_filters features
  *   weights     [n_bands][n_filters][n_channels]
  *   classifier  Q16: the features' means [F] and inverse spreads [F], then for each class its
- *               weights on the standardised features [F] and its bias, giving a log-likelihood */
+ *               weights on the standardised features [F] and its bias, giving a log-likelihood
+ *   statistics  x_i(t) x_j(t) summed over conditioned EEG, [n_bands][n_channels][n_channels]; or
+ * NULL With statistics, the engine solves afresh whenever an electrode fails or recovers. */
 typedef struct {
     uint32_t n_channels;
     const char *channel_names; /* UTF-8, each ending in a NUL, in the order of the EEG's columns */
@@ -255,10 +266,18 @@ typedef enum {
     EAAD_STATE_OK = 0,
     EAAD_STATE_LEARNING,    /* started from nothing, and there has been no evidence yet */
     EAAD_STATE_NO_EVIDENCE, /* the EEG does not measurably follow the talkers */
-    EAAD_STATE_BAD_EEG,     /* missing or flat */
+    EAAD_STATE_BAD_EEG,     /* missing, full of artefacts, or without a good channel */
     EAAD_STATE_NO_AUDIO,    /* missing or silent */
     EAAD_STATE_BOARD_LOST
 } eaad_state;
+
+/* A channel that is not good is left out of the evidence and the learning. */
+typedef enum {
+    EAAD_CHANNEL_GOOD = 0,
+    EAAD_CHANNEL_FLAT,   /* unchanged, or lost, for a quarter of a second */
+    EAAD_CHANNEL_RAILED, /* the same, at 2^22 or beyond */
+    EAAD_CHANNEL_NOISY   /* far louder than its past or its peers for two seconds */
+} eaad_health;
 
 typedef struct {
     uint64_t t_ms; /* the window's end, from the start of the stream */
@@ -270,6 +289,7 @@ typedef struct {
     int32_t p_q16[EAAD_MAX_TALKERS]; /* the tracked belief */
     int32_t p_direction_q16[EAAD_MAX_TALKERS]; /* this window's posterior; direction models only */
     int16_t gains_mb[EAAD_MAX_TALKERS];        /* never above 0 */
+    uint8_t health[EAAD_MAX_CHANNELS];         /* each channel's eaad_health, at t_ms */
 } eaad_decision;
 
 /* How scores become gains. Talker k gets -limit * (max p - p[k]). */
@@ -299,11 +319,11 @@ EAAD_API eaad_status eaad_engine_init(eaad_engine **out, void *mem, size_t mem_b
 /* The number of decisions that the next `n_samples` will give. */
 EAAD_API size_t eaad_engine_decisions_due(const eaad_engine *engine, size_t n_samples);
 /* Takes any number of samples on one clock, and returns the number of decisions written.
- *   eeg        [n_samples][n_channels], offsets and all, in a unit of 1/16 uV or finer: a 24-bit
- *              converter's counts will do. Swings beyond EAAD_MAX_SAMPLE saturate; nothing wraps.
+ *   eeg        [n_samples][n_channels], offsets and all, in units near 1/64 uV, such as a Cyton's
+ *              counts. Values and swings beyond EAAD_MAX_SAMPLE saturate; nothing wraps.
  *   envelopes  [n_samples][n_talkers], unfiltered, with peaks from 2^14 up; NULL for no audio
  *   mask       [n_samples]; NULL if every sample is valid
- * A solve is spread over a second of samples, so no call on a short block takes long. */
+ * A solve is spread over a quarter second of samples, so no call on a short block takes long. */
 EAAD_API size_t eaad_engine_process(eaad_engine *engine, const int32_t *eeg,
                                     const int32_t *envelopes, const uint8_t *mask, size_t n_samples,
                                     eaad_decision *decisions);
@@ -440,11 +460,14 @@ EAAD_API size_t eaad_conditioner_size(const eaad_conditioner_config *config);
 EAAD_API eaad_status eaad_conditioner_init(eaad_conditioner **out, void *mem, size_t mem_bytes,
                                            const eaad_conditioner_config *config);
 /* Input as for `eaad_engine_process`. Writes m <= n_samples * rate / fs + 1 samples and returns m:
- * `rows` is [m][n_bands][n_channels + n_talkers], and `row_mask` is [m]. A signal that is lost,
- * settling or has been constant for a second comes out as zeros. */
+ * `rows` is [m][n_bands][n_channels + n_talkers], and `row_mask` is [m]. Zeros stand for a bad
+ * channel, an artefact, and a signal that is lost, settling or has been constant for a second. */
 EAAD_API size_t eaad_conditioner_process(eaad_conditioner *conditioner, const int32_t *eeg,
                                          const int32_t *envelopes, const uint8_t *mask,
                                          size_t n_samples, int16_t *rows, uint8_t *row_mask);
+
+/* Each channel's eaad_health, now. */
+EAAD_API const uint8_t *eaad_conditioner_health(const eaad_conditioner *conditioner);
 
 /* The learner: least squares from lagged, conditioned EEG to an envelope, a segment at a time. */
 enum { EAAD_ALL_TALKERS = -1 };
@@ -470,7 +493,7 @@ EAAD_API void eaad_learner_label(eaad_learner *learner, int talker);
 /* Scales all that was learned by 0 to 1. Call it between segments. */
 EAAD_API void eaad_learner_forget(eaad_learner *learner, int32_t keep_q30);
 /* Applies the reference and automatic shrinkage, and solves for weights [n_lags][n_channels].
- * EAAD_E_SINGULAR leaves them as they were. */
+ * A channel that was next to silent gets none. EAAD_E_SINGULAR leaves them as they were. */
 EAAD_API eaad_status eaad_learner_solve(eaad_learner *learner, int16_t *weights);
 
 /* Statistics are sums in the recorded reference, so those of separate recordings add:

@@ -12,7 +12,7 @@ enum {
 eaad_status eaad_front_end_check(const eaad_front_end *front_end) {
     if (front_end->rate_hz < MIN_RATE_HZ || front_end->rate_hz > EAAD_MAX_RATE_HZ ||
         (front_end->order != 2 && front_end->order != 4) || front_end->n_bands < 1 ||
-        front_end->n_bands > EAAD_MAX_BANDS)
+        front_end->n_bands > EAAD_MAX_BANDS || abs64(front_end->delay_ms) > EAAD_MAX_DELAY_MS)
         return EAAD_E_ARG;
     for (size_t i = 0; i < front_end->n_bands; i++) {
         eaad_band band = front_end->bands[i];

@@ -1,9 +1,12 @@
-/* offset -> resampler -> for each band: band-pass, hum notches -> leveller -> 13 bits */
+/* delay -> offset -> resampler -> for each band: band-pass, hum notches -> health -> leveller -> 13
+ * bits */
 #include "conditioner.h"
 
 enum {
     LONGEST_BRIDGE_MS = 64, /* a shorter loss is bridged by holding the last sample */
-    SETTLING_SAMPLES = 12
+    SETTLING_SAMPLES = 12,
+    NOISY_RATIO = 3,
+    NOISY_RATIO_WITHOUT_AUDIO = 6 /* to a direction decoder, changes of power are the signal */
 };
 
 eaad_status eaad_conditioner_check(const eaad_conditioner_config *config) {
@@ -29,6 +32,12 @@ eaad_conditioner eaad_conditioner_lay_out(arena *a, const eaad_conditioner_confi
             (column_group){.first = c.n_channels + k, .n = 1, .valid_bit = EAAD_AUDIO_VALID};
     for (size_t g = 0; g <= c.n_talkers; g++) c.groups[g].n_lost = c.gap_samples;
 
+    int64_t delay_ms = c.n_talkers ? config->front_end.delay_ms : 0;
+    size_t delay = (size_t)((abs64(delay_ms) * config->fs_mhz + 500000) / 1000000);
+    c.eeg_delay = delay_line_lay_out(a, c.n_channels, delay_ms < 0 ? delay : 0);
+    c.audio_delay = delay_line_lay_out(a, c.n_talkers, delay_ms > 0 ? delay : 0);
+    c.health = eaad_health_lay_out(a, c.n_channels, config->front_end.rate_hz,
+                                   c.n_talkers ? NOISY_RATIO : NOISY_RATIO_WITHOUT_AUDIO);
     c.resampler = eaad_resampler_lay_out(a, config->fs_mhz, config->front_end.rate_hz, width);
     c.offsets = arena_take(a, width * sizeof *c.offsets);
     c.resampled = arena_take(a, width * sizeof *c.resampled);
@@ -61,7 +70,9 @@ eaad_status eaad_conditioner_init(eaad_conditioner **out, void *mem, size_t mem_
 
 /* At the start and after a gap the first sample becomes the offset, so the filters see no step. */
 static void restart(eaad_conditioner *c, column_group *group, const int32_t *samples) {
-    memcpy(c->offsets + group->first, samples, group->n * sizeof *samples);
+    for (size_t i = 0; i < group->n; i++)
+        c->offsets[group->first + i] =
+            samples[i] == EAAD_LOST_VALUE ? 0 : clamp32(samples[i], EAAD_MAX_SAMPLE);
     eaad_resampler_clear(&c->resampler, group->first, group->n);
     for (size_t band = 0; band < c->n_bands; band++)
         eaad_band_filter_clear(&c->bands[band].filter, group->first, group->n);
@@ -71,7 +82,7 @@ static void restart(eaad_conditioner *c, column_group *group, const int32_t *sam
 
 /* `samples` is NULL if they were lost. */
 static inline void take(eaad_conditioner *c, column_group *group, const int32_t *samples,
-                        int32_t *row) {
+                        int32_t *row, int32_t *changes) {
     int32_t *out = row + group->first;
     const int32_t *before = out - c->resampler.width, *offsets = c->offsets + group->first;
     if (!samples) {
@@ -81,12 +92,16 @@ static inline void take(eaad_conditioner *c, column_group *group, const int32_t 
     }
     if (group->n_lost == c->gap_samples) restart(c, group, samples);
     group->n_lost = 0;
-    bool moved = c->kernels->remove_offsets(out, samples, offsets, before, group->n);
+    bool moved = c->kernels->remove_offsets(out, samples, offsets, before, changes, group->n);
     group->n_still = moved ? 0 : group->n_still + (group->n_still < c->still_samples);
 }
 
+static bool is_present(const eaad_conditioner *c, const column_group *group) {
+    return group->n_lost < c->gap_samples;
+}
+
 static bool is_alive(const eaad_conditioner *c, const column_group *group) {
-    return group->n_lost < c->gap_samples && group->n_still < c->still_samples;
+    return is_present(c, group) && group->n_still < c->still_samples;
 }
 
 /* The audio is valid while anyone is audible; a talker who is not comes out as zeros. */
@@ -101,36 +116,62 @@ static uint8_t advance_mask(eaad_conditioner *c) {
     return settled == alive ? alive | EAAD_SETTLED : alive;
 }
 
-static void finish_band(eaad_conditioner *c, conditioner_band *band, int16_t *out) {
-    memcpy(c->filtered, c->resampled, c->resampler.width * sizeof *c->filtered);
-    eaad_band_filter_step(&band->filter, c->kernels, c->filtered);
-    for (size_t g = 0; g <= c->n_talkers; g++) {
-        const column_group *group = &c->groups[g];
-        const int32_t *columns = c->filtered + group->first;
-        int32_t gain_q28 = 0;
-        if (is_alive(c, group)) {
-            int64_t total = c->kernels->magnitude(columns, group->n);
-            gain_q28 = leveller_gain_q28(&band->levellers[g], total * ONE_Q16 / (int64_t)group->n);
-            if (group->valid_bit == EAAD_EEG_VALID) leveller_follow_down(&band->levellers[g]);
-        }
-        c->kernels->narrow(out + group->first, columns, group->n, group->settling ? 0 : gain_q28);
+/* False for an artefact, or if no channel is good. */
+static bool level_eeg(eaad_conditioner *c, leveller *l, int16_t *out) {
+    const column_group *group = &c->groups[0];
+    health *h = &c->health;
+    int32_t gain_q28 = 0;
+    if (is_present(c, group)) {
+        int64_t total = c->kernels->weigh(c->filtered, h->keep, h->magnitudes, group->n);
+        if (is_alive(c, group) && h->n_good)
+            gain_q28 = leveller_eeg_gain_q28(l, total * ONE_Q16 / (int64_t)h->n_good);
     }
+    bool clipped = c->kernels->narrow(out, c->filtered, group->n, group->settling ? 0 : gain_q28);
+    return h->n_good && (group->settling || !(clipped || leveller_sees_artefact(l)));
+}
+
+static void level_envelope(eaad_conditioner *c, const column_group *group, leveller *l,
+                           int16_t *out) {
+    int64_t value = c->filtered[group->first];
+    int32_t gain_q28 = is_alive(c, group) ? leveller_gain_q28(l, abs64(value) * ONE_Q16) : 0;
+    out[group->first] = (int16_t)saturate(group->settling ? 0 : round_shift(value * gain_q28, 28),
+                                          EAAD_MAX_CONDITIONED);
+}
+
+/* False if the EEG is not to be used. */
+static bool finish_bands(eaad_conditioner *c, int16_t *row) {
+    size_t band_length = c->n_channels + c->n_talkers;
+    bool clean = true;
+    for (size_t b = 0; b < c->n_bands; b++) {
+        conditioner_band *band = &c->bands[b];
+        memcpy(c->filtered, c->resampled, c->resampler.width * sizeof *c->filtered);
+        eaad_band_filter_step(&band->filter, c->kernels, c->filtered);
+        clean &= level_eeg(c, &band->levellers[0], row + b * band_length);
+        for (size_t g = 1; g <= c->n_talkers; g++)
+            level_envelope(c, &c->groups[g], &band->levellers[g], row + b * band_length);
+    }
+    for (size_t b = 0; b < c->n_bands && !clean; b++)
+        memset(row + b * band_length, 0, c->n_channels * sizeof *row);
+    return clean;
 }
 
 bool eaad_conditioner_step(eaad_conditioner *c, const int32_t *eeg, const int32_t *envelopes,
                            uint8_t mask, int16_t *row, uint8_t *row_mask) {
-    int32_t *input = eaad_resampler_next_row(&c->resampler);
-    take(c, &c->groups[0], mask & EAAD_EEG_VALID ? eeg : NULL, input);
+    eeg = delay_line_step(&c->eeg_delay, mask & EAAD_EEG_VALID ? eeg : NULL);
+    envelopes = delay_line_step(&c->audio_delay, mask & EAAD_AUDIO_VALID ? envelopes : NULL);
+    int32_t *input = eaad_resampler_next_row(&c->resampler), unwatched = 0;
+    take(c, &c->groups[0], eeg, input, c->health.changes);
     for (size_t k = 0; k < c->n_talkers; k++)
-        take(c, &c->groups[1 + k], envelopes && (mask & EAAD_AUDIO_VALID) ? envelopes + k : NULL,
-             input);
+        take(c, &c->groups[1 + k], envelopes ? envelopes + k : NULL, input, &unwatched);
     if (!eaad_resampler_step(&c->resampler, c->kernels, c->resampled)) return false;
 
-    for (size_t band = 0; band < c->n_bands; band++)
-        finish_band(c, &c->bands[band], row + band * (c->n_channels + c->n_talkers));
-    *row_mask = advance_mask(c);
+    bool clean = finish_bands(c, row);
+    if (is_present(c, &c->groups[0])) eaad_health_step(&c->health, input, c->offsets);
+    *row_mask = advance_mask(c) & (clean ? UINT8_MAX : (uint8_t)~EAAD_EEG_VALID);
     return true;
 }
+
+const uint8_t *eaad_conditioner_health(const eaad_conditioner *c) { return c->health.states; }
 
 size_t eaad_conditioner_process(eaad_conditioner *c, const int32_t *eeg, const int32_t *envelopes,
                                 const uint8_t *mask, size_t n_samples, int16_t *rows,

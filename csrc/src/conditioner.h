@@ -2,6 +2,8 @@
 #define EAAD_CONDITIONER_H
 
 #include "band_filter.h"
+#include "delay_line.h"
+#include "health.h"
 #include "leveller.h"
 #include "resampler.h"
 
@@ -26,7 +28,9 @@ struct eaad_conditioner {
     size_t n_channels, n_talkers, n_bands;
     uint32_t gap_samples, still_samples;
     column_group groups[MAX_GROUPS];
+    delay_line eeg_delay, audio_delay;
     resampler resampler;
+    health health;
     conditioner_band *bands;
     int32_t *offsets, *resampled, *filtered; /* a row each */
 };

@@ -33,7 +33,8 @@ eaad_status eaad_csp_features(const int16_t *weights, size_t n_bands, size_t n_f
     return EAAD_OK;
 }
 
-direction eaad_direction_lay_out(arena *a, const eaad_engine_config *config) {
+direction eaad_direction_lay_out(arena *a, const eaad_engine_config *config,
+                                 const uint8_t *channel_health) {
     const eaad_model *model = config->model;
     direction d = {.filters = {.kernels = eaad_eeg_kernels(config->isa),
                                .n_bands = model->branch.front_end.n_bands,
@@ -41,15 +42,17 @@ direction eaad_direction_lay_out(arena *a, const eaad_engine_config *config) {
                                .n_channels = model->n_channels},
                    .n_classes = model->branch.n_classes};
     size_t n_features = d.filters.n_bands * d.filters.n_filters;
-    d.filters.weights =
-        arena_copy(a, model->weights, n_features * model->n_channels * sizeof *model->weights);
+    d.repair = eaad_filter_repair_lay_out(a, config, channel_health);
+    d.filters.weights = d.repair.weights;
     d.classifier =
         arena_copy(a, model->classifier, classifier_length(&model->branch) * sizeof *d.classifier);
     d.energies = arena_take(a, n_features * sizeof *d.energies);
     return d;
 }
 
-void eaad_direction_step(direction *d, const int16_t *row) {
+void eaad_direction_step(direction *d, const int16_t *row, bool usable) {
+    eaad_filter_repair_continue(&d->repair);
+    if (!usable) return;
     for (size_t i = 0; i < d->filters.n_bands * d->filters.n_filters; i++)
         d->energies[i] += filter_energy(&d->filters, i, row, 1);
     d->n_samples++;

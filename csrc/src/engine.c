@@ -17,6 +17,7 @@ struct eaad_engine {
     uint64_t ticks, window_ticks;
     row_counts counts; /* in this window */
     int16_t *row;
+    uint8_t *known_health; /* what the decoder was last solved for */
     eaad_conditioner conditioner;
     union {
         reconstruction reconstruction;
@@ -65,12 +66,14 @@ static eaad_engine lay_out(arena *a, const eaad_engine_config *config) {
     size_t row_length =
         conditioner.front_end.n_bands * (conditioner.n_channels + conditioner.n_talkers);
     e.row = arena_take(a, row_length * sizeof *e.row);
+    e.known_health = arena_take(a, conditioner.n_channels);
     e.conditioner = eaad_conditioner_lay_out(a, &conditioner);
+    const uint8_t *channel_health = eaad_conditioner_health(&e.conditioner);
     if (e.kind == EAAD_RECONSTRUCTION) {
         e.usable_mask |= EAAD_AUDIO_VALID;
-        e.reconstruction = eaad_reconstruction_lay_out(a, config);
+        e.reconstruction = eaad_reconstruction_lay_out(a, config, channel_health);
     } else {
-        e.direction = eaad_direction_lay_out(a, config);
+        e.direction = eaad_direction_lay_out(a, config, channel_health);
     }
     return e;
 }
@@ -93,6 +96,16 @@ eaad_status eaad_engine_init(eaad_engine **out, void *mem, size_t mem_bytes,
     return EAAD_OK;
 }
 
+static void follow_health(eaad_engine *e) {
+    const health *h = &e->conditioner.health;
+    if (h->n_rows != 0 || memcmp(e->known_health, h->states, h->n_channels) == 0) return;
+    memcpy(e->known_health, h->states, h->n_channels);
+    if (e->kind == EAAD_RECONSTRUCTION)
+        eaad_reconstruction_resolve(&e->reconstruction);
+    else
+        eaad_filter_repair_start(&e->direction.repair);
+}
+
 static void take_row(eaad_engine *e, uint8_t row_mask) {
     bool usable = (row_mask & e->usable_mask) == e->usable_mask;
     e->counts.all++;
@@ -101,8 +114,9 @@ static void take_row(eaad_engine *e, uint8_t row_mask) {
     e->counts.usable += usable;
     if (e->kind == EAAD_RECONSTRUCTION)
         eaad_reconstruction_step(&e->reconstruction, e->row, usable);
-    else if (usable)
-        eaad_direction_step(&e->direction, e->row);
+    else
+        eaad_direction_step(&e->direction, e->row, usable);
+    follow_health(e);
 }
 
 /* A window counts if half of it does. */
@@ -138,6 +152,7 @@ static eaad_decision decide(eaad_engine *e, uint8_t last_mask) {
     else if (!trusted)
         d.state = EAAD_STATE_NO_EVIDENCE;
     eaad_tracker_process(&e->tracker, &d, 1);
+    memcpy(d.health, e->known_health, e->conditioner.n_channels);
 
     e->learning &= d.state != EAAD_STATE_OK;
     if (e->learning && d.state == EAAD_STATE_NO_EVIDENCE) d.state = EAAD_STATE_LEARNING;

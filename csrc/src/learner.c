@@ -150,13 +150,13 @@ void eaad_learner_forget(eaad_learner *l, int32_t keep_q30) {
     l->kernels->decay(l->sums.covariance, n_cross * l->sums.width, keep_q30);
 }
 
-void eaad_learner_start_solving(eaad_learner *l) {
+void eaad_learner_start_solving(eaad_learner *l, const uint8_t *health) {
     mirror_lag_zero(&l->sums);
-    eaad_solver_start(&l->solver, &l->sums);
+    eaad_solver_start(&l->solver, &l->sums, health);
 }
 
 eaad_status eaad_learner_solve(eaad_learner *l, int16_t *weights) {
-    eaad_learner_start_solving(l);
+    eaad_learner_start_solving(l, NULL);
     solver_state reached = eaad_solver_continue(&l->solver, SIZE_MAX, weights);
     return reached == SOLVER_DONE ? EAAD_OK : EAAD_E_SINGULAR;
 }
@@ -181,12 +181,16 @@ void eaad_learner_statistics(const eaad_learner *l, int64_t *statistics) {
         memcpy(statistics + 1 + row * n, padded_row(&l->sums, row), n * sizeof *statistics);
 }
 
-bool eaad_statistics_possible(const int64_t *statistics, size_t n_lags, size_t n_channels) {
+bool eaad_sums_possible(const int64_t *sums, size_t n) {
     int64_t limit = (int64_t)MAX_SAMPLES * EAAD_MAX_CONDITIONED * EAAD_MAX_CONDITIONED;
-    bool possible = statistics[0] >= 0 && statistics[0] <= MAX_SAMPLES;
-    for (size_t i = 1; i < eaad_statistics_length(n_lags, n_channels); i++)
-        possible &= statistics[i] >= -limit && statistics[i] <= limit;
+    bool possible = true;
+    for (size_t i = 0; i < n; i++) possible &= sums[i] >= -limit && sums[i] <= limit;
     return possible;
+}
+
+bool eaad_statistics_possible(const int64_t *statistics, size_t n_lags, size_t n_channels) {
+    return statistics[0] >= 0 && statistics[0] <= MAX_SAMPLES &&
+           eaad_sums_possible(statistics, eaad_statistics_length(n_lags, n_channels));
 }
 
 eaad_status eaad_learner_restore(eaad_learner *l, const int64_t *statistics) {

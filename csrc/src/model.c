@@ -9,7 +9,7 @@
 #error "Models are read in place, which needs a little-endian processor."
 #endif
 
-enum { FORMAT_VERSION = 1, CHUNK_ALIGNMENT = 8, DEFAULT_LAGS = 9, MIN_AVERAGED_CHANNELS = 4 };
+enum { FORMAT_VERSION = 1, CHUNK_ALIGNMENT = 8, DEFAULT_LAGS = 9 };
 enum { NAMES, BRANCH, WEIGHTS, CLASSIFIER, STATISTICS, N_CHUNKS };
 static const char TAGS[N_CHUNKS][5] = {"CHAN", "BRCH", "WGHT", "CLSF", "STAT"};
 static const char MAGIC[] = "EAAD";
@@ -31,10 +31,9 @@ typedef struct {
     size_t bytes;
 } chunk;
 
-_Static_assert(sizeof(eaad_branch) == 168, "the BRCH chunk is this struct, so it must not change");
+_Static_assert(sizeof(eaad_branch) == 176, "the BRCH chunk is this struct, so it must not change");
 
 eaad_model eaad_model_blank(uint32_t n_channels, const char *channel_names) {
-    /* Averaging costs a channel's worth of signal, which a few electrodes cannot spare. */
     bool average = n_channels >= MIN_AVERAGED_CHANNELS;
     eaad_branch branch = {
         .kind = EAAD_RECONSTRUCTION,
@@ -52,6 +51,19 @@ static size_t filter_length_of(const eaad_model *model) {
     return model->n_channels * (model->branch.kind == EAAD_DIRECTION ? 1 : model->branch.n_lags);
 }
 
+static size_t n_statistics_of(const eaad_model *model) {
+    const eaad_branch *b = &model->branch;
+    if (b->kind == EAAD_DIRECTION)
+        return b->front_end.n_bands * model->n_channels * model->n_channels;
+    return eaad_statistics_length(b->n_lags, model->n_channels);
+}
+
+static bool statistics_possible(const eaad_model *model) {
+    if (model->branch.kind == EAAD_DIRECTION)
+        return eaad_sums_possible(model->statistics, n_statistics_of(model));
+    return eaad_statistics_possible(model->statistics, model->branch.n_lags, model->n_channels);
+}
+
 static eaad_status check_settings(const eaad_model *model) {
     const eaad_branch *b = &model->branch;
     if (model->n_channels < 1 || model->n_channels > EAAD_MAX_CHANNELS) return EAAD_E_CHANNELS;
@@ -61,7 +73,7 @@ static eaad_status check_settings(const eaad_model *model) {
     bool directs = b->kind == EAAD_DIRECTION && b->n_filters >= 1 &&
                    b->n_filters <= EAAD_MAX_FILTERS && b->n_classes >= EAAD_MIN_TALKERS &&
                    b->n_classes <= EAAD_MAX_TALKERS && model->weights && model->classifier &&
-                   !model->statistics && !b->n_lags;
+                   !b->n_lags;
     if (!(reconstructs || directs) || b->reference > EAAD_REFERENCE_AVERAGE ||
         b->strength_q16 > ONE_Q16)
         return EAAD_E_ARG;
@@ -77,10 +89,7 @@ eaad_status eaad_model_check(const eaad_model *model) {
         for (size_t i = 0; i < length; i++) total += abs64(model->weights[f * length + i]);
         if (total > EAAD_MAX_WEIGHT_SUM) return EAAD_E_DAMAGED;
     }
-    bool possible =
-        !model->statistics ||
-        eaad_statistics_possible(model->statistics, model->branch.n_lags, model->n_channels);
-    return possible ? EAAD_OK : EAAD_E_DAMAGED;
+    return !model->statistics || statistics_possible(model) ? EAAD_OK : EAAD_E_DAMAGED;
 }
 
 /* The chunks that a model with sound settings makes. */
@@ -89,13 +98,13 @@ static void list_chunks(const eaad_model *model, chunk *chunks) {
     for (uint32_t ended = 0; ended < model->n_channels; name_bytes++)
         ended += model->channel_names[name_bytes] == '\0';
     size_t n_weights = n_filters_of(&model->branch) * filter_length_of(model);
-    size_t n_statistics = eaad_statistics_length(model->branch.n_lags, model->n_channels);
     chunks[NAMES] = (chunk){model->channel_names, name_bytes};
     chunks[BRANCH] = (chunk){&model->branch, sizeof model->branch};
     chunks[WEIGHTS] = (chunk){model->weights, n_weights * sizeof *model->weights};
     chunks[CLASSIFIER] =
         (chunk){model->classifier, classifier_length(&model->branch) * sizeof(int32_t)};
-    chunks[STATISTICS] = (chunk){model->statistics, n_statistics * sizeof *model->statistics};
+    chunks[STATISTICS] =
+        (chunk){model->statistics, n_statistics_of(model) * sizeof *model->statistics};
 }
 
 static size_t stored_bytes(size_t payload_bytes) {

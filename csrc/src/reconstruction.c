@@ -5,6 +5,7 @@
 enum {
     SEGMENT_S = 60,
     MEMORY_SEGMENTS = 10,
+    SOLVES_PER_SECOND = 4,
     KEEP_Q30 = ONE_Q30 - ONE_Q30 / MEMORY_SEGMENTS,
 };
 
@@ -12,11 +13,12 @@ enum {
 static void seed(reconstruction *r, const int64_t *statistics) {
     int64_t full = (MEMORY_SEGMENTS - 1) * r->segment_samples;
     eaad_learner_restore(&r->learner, statistics);
-    if (statistics[0] > full + r->segment_samples)
+    if (r->adapts && statistics[0] > full + r->segment_samples)
         eaad_learner_forget(&r->learner, (int32_t)eaad_ratio(full, statistics[0], 30));
 }
 
-reconstruction eaad_reconstruction_lay_out(arena *a, const eaad_engine_config *config) {
+reconstruction eaad_reconstruction_lay_out(arena *a, const eaad_engine_config *config,
+                                           const uint8_t *channel_health) {
     const eaad_model *model = config->model;
     uint32_t rate_hz = model->branch.front_end.rate_hz;
     reconstruction r = {.kernels = eaad_eeg_kernels(config->isa),
@@ -25,11 +27,13 @@ reconstruction eaad_reconstruction_lay_out(arena *a, const eaad_engine_config *c
                         .n_lags = model->branch.n_lags,
                         .has_weights = model->weights != NULL,
                         .adapts = config->adapt || !model->weights,
+                        .health = channel_health,
                         .segment_samples = SEGMENT_S * rate_hz};
     r.weights = arena_copy(a, model->weights, r.n_lags * r.n_channels * sizeof *r.weights);
     r.eeg = arena_take(a, r.n_lags * r.n_channels * sizeof *r.eeg);
     r.envelopes = arena_take(a, r.n_lags * r.n_talkers * sizeof *r.envelopes);
-    if (!r.adapts) return r;
+    r.solves = r.adapts || model->statistics;
+    if (!r.solves) return r;
 
     eaad_learner_config learner = {.n_channels = model->n_channels,
                                    .n_lags = model->branch.n_lags,
@@ -37,9 +41,13 @@ reconstruction eaad_reconstruction_lay_out(arena *a, const eaad_engine_config *c
                                    .reference = (eaad_reference)model->branch.reference,
                                    .isa = config->isa};
     r.learner = eaad_learner_lay_out(a, &learner);
-    r.solver_steps = eaad_solver_total_steps(&r.learner.solver) / rate_hz + 1;
+    r.solver_steps = eaad_solver_total_steps(&r.learner.solver) * SOLVES_PER_SECOND / rate_hz + 1;
     if (a->base && model->statistics) seed(&r, model->statistics);
     return r;
+}
+
+void eaad_reconstruction_resolve(reconstruction *r) {
+    if (r->solves) eaad_learner_start_solving(&r->learner, r->health);
 }
 
 static void slide(int16_t *rows, size_t n_rows, const int16_t *row, size_t width) {
@@ -66,7 +74,7 @@ static void learn(reconstruction *r, const int16_t *row, int32_t estimate) {
     correlation_add(&r->segment, estimate, r->envelopes, r->n_talkers);
     if (r->segment.n < r->segment_samples) return;
     eaad_learner_label(&r->learner, best_talker(r));
-    eaad_learner_start_solving(&r->learner);
+    eaad_reconstruction_resolve(r);
     eaad_learner_forget(&r->learner, KEEP_Q30);
     r->segment = (correlation){0};
 }
@@ -77,10 +85,10 @@ void eaad_reconstruction_step(reconstruction *r, const int16_t *row, bool usable
     slide(r->envelopes, r->n_lags, row + r->n_channels, r->n_talkers);
     int32_t estimate = r->kernels->dot(r->weights, r->eeg, r->n_lags * r->n_channels);
     if (usable) correlation_add(&r->window, estimate, r->envelopes, r->n_talkers);
-    if (!r->adapts) return;
 
     if (eaad_solver_continue(&r->learner.solver, r->solver_steps, r->weights) == SOLVER_DONE)
         r->has_weights = true;
+    if (!r->adapts) return;
     if (usable)
         learn(r, row, estimate);
     else if (!r->in_gap)

@@ -13,14 +13,18 @@ typedef struct {
     int16_t *eeg, *envelopes; /* the last n_lags rows, oldest first */
     correlation window;
 
-    bool adapts, in_gap;
+    bool solves, adapts, in_gap;
+    const uint8_t *health; /* the conditioner's */
     int64_t segment_samples;
     size_t solver_steps; /* per sample */
     correlation segment;
     eaad_learner learner;
 } reconstruction;
 
-reconstruction eaad_reconstruction_lay_out(arena *a, const eaad_engine_config *config);
+reconstruction eaad_reconstruction_lay_out(arena *a, const eaad_engine_config *config,
+                                           const uint8_t *channel_health);
+/* Call when `health` has changed. */
+void eaad_reconstruction_resolve(reconstruction *r);
 /* Takes one conditioned row, EEG then envelopes. */
 void eaad_reconstruction_step(reconstruction *r, const int16_t *row, bool usable);
 /* Scores the window, and starts the next. */

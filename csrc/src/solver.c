@@ -6,7 +6,9 @@ enum {
     DIAGONAL_BITS = 28, /* leaves room in Q30 for the largest ridge */
     MAX_SHRINKAGE_Q30 = ONE_Q30 / 4 * 3,
     MIN_SHRINKAGE_Q30 = ONE_Q30 / 1024,
+    MIN_DIAGONAL = 16, /* any less is the rounding of the means */
     MIN_PIVOT_SQUARE_Q30 = 64,
+    SILENT_SHARE = 32, /* a channel with less than this part of the mean power was mostly out */
     /* Band-passed samples are far from independent, and the textbook weight, which counts them all,
      * shrinks far too little. This many count instead: a base, and one in so many. */
     BASE_SAMPLES = 320,
@@ -15,22 +17,22 @@ enum {
 
 solver eaad_solver_lay_out(arena *a, const eaad_learner_config *config) {
     size_t n = config->n_channels * config->n_lags, padded = round_up(n, OCTET);
-    solver s = {.kernels = eaad_eeg_kernels(config->isa),
-                .n_channels = config->n_channels,
-                .n_lags = config->n_lags,
-                .average_reference = config->reference == EAAD_REFERENCE_AVERAGE,
-                .strip_stride = OCTET + padded + OCTET, /* panels overhang both ends */
-                .factor = {.n = n, .n_panels = padded / OCTET}};
-    s.strip = arena_take(a, s.n_channels * s.strip_stride * sizeof *s.strip);
-    s.row_means = arena_take(a, s.n_channels * sizeof *s.row_means);
-    s.column_means = arena_take(a, s.n_channels * sizeof *s.column_means);
+    solver s = {
+        .kernels = eaad_eeg_kernels(config->isa),
+        .n_all_channels = config->n_channels,
+        .n_lags = config->n_lags,
+        .wants_average = config->reference == EAAD_REFERENCE_AVERAGE,
+        .strip_stride = OCTET + padded + OCTET,
+    }; /* panels overhang both ends */
+    s.strip = arena_take(a, s.n_all_channels * s.strip_stride * sizeof *s.strip);
+    s.row_means = arena_take(a, s.n_all_channels * sizeof *s.row_means);
+    s.column_means = arena_take(a, s.n_all_channels * sizeof *s.column_means);
+    s.gathered = arena_take(a, s.n_all_channels * s.n_all_channels * sizeof *s.gathered);
     s.vector = arena_take(a, n * sizeof *s.vector);
     s.right_side = arena_take(a, n * sizeof *s.right_side);
     s.solution = arena_take(a, padded * sizeof *s.solution);
-    s.factor.panels = arena_take(a, panel_offset(s.factor.n_panels) * sizeof(int32_t));
+    s.factor.panels = arena_take(a, panel_offset(padded / OCTET) * sizeof(int32_t));
     s.factor.inverse_pivots = arena_take(a, padded * sizeof(reciprocal));
-    for (size_t row = n; row < padded && s.factor.inverse_pivots; row++)
-        s.factor.inverse_pivots[row].shift = 1; /* rows that only pad come out as zeros */
     return s;
 }
 
@@ -40,6 +42,37 @@ bool eaad_invert_pivot(int32_t square_q30, reciprocal *inverse) {
     inverse->shift = bit_length(pivot_q30) - 1;
     inverse->mantissa = (int32_t)(((uint64_t)ONE_Q30 << inverse->shift) / pivot_q30);
     return true;
+}
+
+static void choose_channels(solver *s, const lagged_sums *sums, const uint8_t *health) {
+    int64_t total = 0, n_all = (int64_t)s->n_all_channels;
+    for (size_t c = 0; c < s->n_all_channels; c++) total += sums->covariance[c * (sums->width + 1)];
+    s->n_channels = 0;
+    for (size_t c = 0; c < s->n_all_channels; c++)
+        if (sums->covariance[c * (sums->width + 1)] > total / n_all / SILENT_SHARE &&
+            (!health || health[c] == EAAD_CHANNEL_GOOD))
+            s->channels[s->n_channels++] = (uint8_t)c;
+    s->average_reference = s->wants_average && (s->n_channels == s->n_all_channels ||
+                                                s->n_channels >= MIN_AVERAGED_CHANNELS);
+    s->factor.n = s->n_channels * s->n_lags;
+    s->factor.n_panels = round_up(s->factor.n, OCTET) / OCTET;
+    for (size_t row = s->factor.n; row < s->factor.n_panels * OCTET; row++)
+        s->factor.inverse_pivots[row] = (reciprocal){0, 1}; /* rows that only pad come out as 0 */
+}
+
+static void gather_row(const solver *s, int64_t *out, const int64_t *row) {
+    for (size_t i = 0; i < s->n_channels; i++) out[i] = row[s->channels[i]];
+}
+
+/* One lag's block on the chosen channels, and the distance between its rows. */
+static const int64_t *gather_block(solver *s, const lagged_sums *sums, size_t lag, size_t *width) {
+    const int64_t *block = sums->covariance + lag * sums->width * sums->width;
+    *width = sums->width;
+    if (s->n_channels == s->n_all_channels) return block;
+    *width = s->n_channels;
+    for (size_t i = 0; i < s->n_channels; i++)
+        gather_row(s, s->gathered + i * s->n_channels, block + s->channels[i] * sums->width);
+    return s->gathered;
 }
 
 static int32_t *strip_row(const solver *s, size_t channel) {
@@ -56,9 +89,10 @@ static int64_t common_part(const solver *s, const int64_t *row) {
 
 /* Re-referenced, entry (i, j) of a block loses row_means[i] + column_means[j]. */
 static void find_means(solver *s, const int64_t *block, size_t width) {
-    if (!s->average_reference) return;
     size_t n = s->n_channels;
     int64_t *restrict columns = memset(s->column_means, 0, n * sizeof *columns);
+    memset(s->row_means, 0, n * sizeof *s->row_means);
+    if (!s->average_reference) return;
     for (size_t i = 0; i < n; i++) {
         s->row_means[i] = common_part(s, block + i * width);
         for (size_t j = 0; j < n; j++) columns[j] += block[i * width + j];
@@ -70,17 +104,17 @@ static void find_means(solver *s, const int64_t *block, size_t width) {
 /* Fills the strip, scaled to DIAGONAL_BITS. Returns the sum of the whole matrix's squares, in Q32,
  * or 0 if there is no signal. */
 static int64_t fill_strip(solver *s, const lagged_sums *sums) {
-    size_t n = s->n_channels, width = sums->width;
+    size_t n = s->n_channels, width;
     int64_t squares = 0;
     int shift = 0;
     for (size_t lag = 0; lag < s->n_lags; lag++) {
-        const int64_t *block = sums->covariance + lag * width * width;
+        const int64_t *block = gather_block(s, sums, lag, &width);
         find_means(s, block, width);
         if (lag == 0) {
             int64_t peak = 0;
             for (size_t i = 0; i < n; i++)
                 peak = max64(peak, block[i * width + i] - s->row_means[i] - s->column_means[i]);
-            if (peak <= sums->n_samples) return 0; /* no more than rounding */
+            if (peak < MIN_DIAGONAL) return 0;
             shift = bit_length((uint64_t)peak) - DIAGONAL_BITS;
         }
         int64_t block_squares = 0;
@@ -121,17 +155,18 @@ static bool fit_right_side(solver *s) {
     return peak > 0;
 }
 
-void eaad_solver_start(solver *s, const lagged_sums *sums) {
+void eaad_solver_start(solver *s, const lagged_sums *sums, const uint8_t *health) {
     s->state = SOLVER_FAILED;
-    int64_t squares_q32 = fill_strip(s, sums);
+    choose_channels(s, sums, health);
+    int64_t squares_q32 = s->n_channels ? fill_strip(s, sums) : 0;
     if (squares_q32 == 0) return;
     add_ridge(s, squares_q32, sums->n_samples);
 
     for (size_t lag = 0; lag < s->n_lags; lag++) {
-        const int64_t *cross = sums->cross + lag * sums->width;
+        int64_t *cross = s->vector + lag * s->n_channels;
+        gather_row(s, cross, sums->cross + lag * sums->width);
         int64_t common = common_part(s, cross);
-        for (size_t i = 0; i < s->n_channels; i++)
-            s->vector[lag * s->n_channels + i] = cross[i] - common;
+        for (size_t i = 0; i < s->n_channels; i++) cross[i] -= common;
     }
     if (!fit_right_side(s)) return;
     s->n_factored = s->n_forward = s->n_backward = 0;
@@ -169,7 +204,7 @@ static bool forward_step(solver *s) {
     }
     if (s->n_forward < s->factor.n) return true;
     for (size_t i = 0; i < s->factor.n; i++) s->vector[i] = s->solution[i];
-    memset(s->solution, 0, s->factor.n * sizeof *s->solution);
+    memset(s->solution, 0, s->factor.n_panels * OCTET * sizeof *s->solution);
     return fit_right_side(s);
 }
 
@@ -191,13 +226,17 @@ static bool write_weights(const solver *s, int16_t *weights) {
     if (peak == 0) return false;
     int64_t total_limit = EAAD_MAX_WEIGHT_SUM - (int64_t)s->factor.n; /* rounding may add */
     int64_t gain_q40 = min64(((int64_t)INT16_MAX << 40) / peak, (total_limit << 40) / total);
-    for (size_t i = 0; i < s->factor.n; i++)
-        weights[i] = (int16_t)round_shift(s->solution[i] * gain_q40, 40);
+    memset(weights, 0, s->n_lags * s->n_all_channels * sizeof *weights);
+    for (size_t lag = 0; lag < s->n_lags; lag++)
+        for (size_t i = 0; i < s->n_channels; i++)
+            weights[lag * s->n_all_channels + s->channels[i]] =
+                (int16_t)round_shift(s->solution[lag * s->n_channels + i] * gain_q40, 40);
     return true;
 }
 
 size_t eaad_solver_total_steps(const solver *s) {
-    return round_up(s->factor.n, FACTOR_ROWS) / FACTOR_ROWS + 2 * s->factor.n_panels + 1;
+    size_t padded = round_up(s->n_all_channels * s->n_lags, OCTET);
+    return padded / FACTOR_ROWS + 2 * padded / OCTET + 1;
 }
 
 solver_state eaad_solver_continue(solver *s, size_t n_steps, int16_t *weights) {

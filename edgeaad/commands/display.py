@@ -15,7 +15,8 @@ def describe(decision: Decision, **extra: object) -> str:
     beliefs = " ".join(f"{p:.2f}" for p in decision.p)
     gains = " ".join(f"{gain:5.1f}" for gain in decision.gains_db)
     fields = [f"{decision.t:6.1f} s", f"{decision.status:<11}", f"talker {talker}", f"p {beliefs}"]
-    return "  ".join([*fields, f"dB {gains}", *(f"{key} {value}" for key, value in extra.items())])
+    notes = [f"{name} {value}" for name, value in (*extra.items(), *decision.bad_channels.items())]
+    return "  ".join([*fields, f"dB {gains}", *filter(str.isprintable, notes)])
 
 
 class DecisionDisplay:

@@ -32,6 +32,12 @@ def add_engine_options(parser: argparse.ArgumentParser) -> None:
     add("--states", type=int, metavar="N", help="more is steadier and slower (default 16)")
     add("--limit-db", type=float, metavar="DB", help="most that a talker is lowered (default 12)")
     add("--slew", type=float, metavar="DB/S", help="fastest change of a gain (default 6)")
+    add(
+        "--audio-delay",
+        type=float,
+        metavar="S",
+        help="how much later the EEG arrives than the audio (default: the model's)",
+    )
     add_channels_option(parser)
 
 
@@ -53,6 +59,7 @@ def open_engine(
         fs,
         n_talkers=n_talkers if n_talkers and model.needs_audio else None,
         adapt=args.adapt,
+        audio_delay=args.audio_delay,
         hop=args.hop,
         n_states=args.states,
         limit_db=args.limit_db,

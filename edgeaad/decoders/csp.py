@@ -9,7 +9,7 @@ from edgeaad.decoders.features import Conditioned, Labels, condition
 from edgeaad.errors import InputError
 from edgeaad.files.model import Model
 from edgeaad.files.recording import Recording
-from edgeaad.native.binding import ONE_Q16, Floats, Int16, Int32
+from edgeaad.native.binding import ONE_Q16, Floats, Int16, Int32, Int64
 from edgeaad.native.csp import SpatialFilters
 from edgeaad.native.model import MAX_WEIGHT_SUM, Branch, FrontEnd, Kind
 
@@ -18,6 +18,7 @@ FILTER_BANK = ((1.0, 4.0), *((float(low), low + 4.0) for low in range(2, 27, 2))
 RATE, ORDER = 64, 4
 N_CLASSES = 2
 WINDOWS_PER_LENGTH = 4  # training windows overlap
+HEADROOM = 4  # for the engine to make up the power of a lost electrode
 MIN_SHRINKAGE = 1e-4  # re-referenced EEG is singular
 
 
@@ -55,7 +56,10 @@ class Csp(Decoder[Conditioned]):
         weights = np.stack([_filters(classes, band, n_filters) for band in bands])
         features = [_features(SpatialFilters(weights), runs, window) for runs in classes]
         branch = Branch(Kind.DIRECTION, self.front_end, n_filters=n_filters, n_classes=N_CLASSES)
-        return Model(tuple(channels), branch, weights, classifier=_discriminant(features))
+        sums = np.stack(
+            [_products([run for runs in classes for run in runs], band) for band in bands]
+        )
+        return Model(tuple(channels), branch, weights, _discriminant(features), sums)
 
 
 def _runs_of(summaries: Sequence[Conditioned], label: int, window: float) -> list[Int16]:
@@ -66,6 +70,13 @@ def _runs_of(summaries: Sequence[Conditioned], label: int, window: float) -> lis
             "add trials of that direction, or use shorter windows"
         )
     return runs
+
+
+def _products(runs: list[Int16], band: int) -> Int64:
+    """What the engine needs to do without an electrode."""
+    samples = np.concatenate([run[:, band] for run in runs], dtype=float)
+    sums: Int64 = np.rint(samples.T @ samples).astype(np.int64)
+    return sums
 
 
 def _shrunk_covariance(samples: Floats) -> Floats:
@@ -93,9 +104,8 @@ def _filters(classes: list[list[Int16]], band: int, n_filters: int) -> Int16:
     kept = np.delete(ranked, slice(n_filters // 2, len(ranked) - (n_filters + 1) // 2), axis=0)
 
     sizes = np.abs(kept)
-    room = MAX_WEIGHT_SUM - kept.shape[1]  # rounding may add
-    gains = np.minimum(np.iinfo(np.int16).max / sizes.max(axis=1), room / sizes.sum(axis=1))
-    weights: Int16 = np.rint(kept * gains[:, np.newaxis]).astype(np.int16)
+    gains = np.minimum(np.iinfo(np.int16).max / sizes.max(1), MAX_WEIGHT_SUM / sizes.sum(1))
+    weights: Int16 = np.rint(kept * gains[:, np.newaxis] / HEADROOM).astype(np.int16)
     return weights
 
 

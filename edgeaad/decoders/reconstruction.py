@@ -57,7 +57,7 @@ class StimulusReconstruction(Decoder[Int64]):
         if statistics[0] == 0:
             raise InputError(
                 "there is nothing to learn from: no stretch has `attended` labels, sound, and EEG "
-                "that varies (in µV, not V) and has no NaN in any channel"
+                "that varies (in µV, not V)"
             )
         learner = Learner(len(channels), branch.n_lags, reference=branch.reference)
         learner.restore(statistics)

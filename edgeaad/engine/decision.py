@@ -1,13 +1,14 @@
 """What the engine and the tracker answer, in users' units."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from edgeaad.native.binding import ONE_Q16, Floats
-from edgeaad.native.steering import NO_SCORE, NO_TALKER, STATUSES, RawDecisions
+from edgeaad.native.steering import HEALTH, NO_SCORE, NO_TALKER, STATUSES, RawDecisions
 
 DIGITS = 5  # all that Q16 holds
 
@@ -18,7 +19,8 @@ class Decision:
 
     `scores` is this window's own evidence for each talker: None if there is none at all, and with
     None for a silent talker. `p` is the tracked belief. Unless `status` is "ok", `talker` is None
-    and `gains_db` head for 0. Direction models add this window's `direction` and its posterior.
+    and `gains_db` head for 0. `bad_channels` names those left out, each "flat", "railed" or "noisy".
+    Direction models add this window's `direction` and its posterior.
     """
 
     t: float
@@ -27,12 +29,13 @@ class Decision:
     p: list[float]
     talker: int | None
     gains_db: list[float]
+    bad_channels: dict[str, str] = field(default_factory=dict)
     direction: int | None = None
     p_direction: list[float] | None = None
     by_direction: bool = False
 
     def to_dict(self) -> dict[str, Any]:
-        names = ["t", "status", "scores", "p", "talker", "gains_db"]
+        names = ["t", "status", "scores", "p", "talker", "gains_db", "bad_channels"]
         if self.by_direction:
             names += ["direction", "p_direction"]
         return {name: getattr(self, name) for name in names}
@@ -42,11 +45,14 @@ def _fractions(values_q16: list[int]) -> list[float]:
     return [round(value / ONE_Q16, DIGITS) for value in values_q16]
 
 
-def to_decisions(raw: RawDecisions, n: int, by_direction: bool) -> list[Decision]:
+def to_decisions(
+    raw: RawDecisions, n: int, channels: Sequence[str], by_direction: bool
+) -> list[Decision]:
     """One `Decision` for each of the C library's, for `n` talkers."""
     decisions = []
     columns = "t_ms", "state", "talker", "scores_q16", "p_q16", "p_direction_q16", "gains_mb"
-    for row in zip(*(raw[column].tolist() for column in columns), strict=True):
+    healths = raw["health"][:, : len(channels)].tolist()
+    for health, *row in zip(healths, *(raw[column].tolist() for column in columns), strict=True):
         t_ms, state, talker, scores_q16, p_q16, p_direction_q16, gains_mb = row
         scores = [None if s == NO_SCORE else round(s / ONE_Q16, DIGITS) for s in scores_q16[:n]]
         scored = scores.count(None) < n
@@ -59,6 +65,7 @@ def to_decisions(raw: RawDecisions, n: int, by_direction: bool) -> list[Decision
                 p=_fractions(p_q16[:n]),
                 talker=None if talker == NO_TALKER else talker,
                 gains_db=[gain / 100 for gain in gains_mb[:n]],
+                bad_channels={c: HEALTH[h] for c, h in zip(channels, health, strict=True) if h},
                 direction=scores_q16.index(max(scores_q16[:n])) if directed else None,
                 p_direction=_fractions(p_direction_q16[:n]) if directed else None,
                 by_direction=by_direction,

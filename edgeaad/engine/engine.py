@@ -19,6 +19,7 @@ class Engine:
 
     The EEG's columns are `model.channels`, in that order. Without a model, give `n_channels`, and
     the listener is learned from nothing with no labels; `adapt=True` goes on from a model so.
+    `audio_delay` is how much later the EEG arrives than the audio; by default, as in training.
     `n_talkers` is by default that of the first block. There is a decision every `hop` seconds (1),
     on a Markov chain of `n_states` (16). No talker is turned down by more than `limit_db` (12), nor
     faster than `slew_db_per_s` (6).
@@ -33,6 +34,7 @@ class Engine:
         n_talkers: int | None = None,
         audio_fs: float | None = None,
         adapt: bool = False,
+        audio_delay: float | None = None,
         hop: float | None = None,
         n_states: int | None = None,
         limit_db: float | None = None,
@@ -40,6 +42,8 @@ class Engine:
         isa: Isa = Isa.BEST,
     ) -> None:
         self._model = _starting_model(model, n_channels)
+        if audio_delay is not None:
+            self._model = self._model.with_delay(audio_delay)
         self.fs, self._audio_fs, self._adapt, self._isa = fs, audio_fs, bool(adapt), isa
         self._by_direction = not self._model.needs_audio
         if self._by_direction and adapt:
@@ -64,6 +68,10 @@ class Engine:
     @property
     def hop(self) -> float:
         return self._native.hop
+
+    @property
+    def channels(self) -> tuple[str, ...]:
+        return self._model.channels
 
     @property
     def needs_audio(self) -> bool:
@@ -107,7 +115,9 @@ class Engine:
         """`process` for samples that are integers already, such as the aligner's."""
         raw = self._native.process(eeg, None if self._by_direction else envelopes, mask)
         self._talkers_open = False
-        return to_decisions(raw, self.n_talkers, self._by_direction) if len(raw) else []
+        if not len(raw):
+            return []
+        return to_decisions(raw, self.n_talkers, self._model.channels, self._by_direction)
 
     def track(self, stream: Iterable[Counts]) -> Track:
         """Run a stretch of the stream, with windows from its start, and return arrays."""

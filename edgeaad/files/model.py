@@ -1,6 +1,8 @@
 """Models on disk."""
 
+from dataclasses import replace
 from pathlib import Path
+from typing import Self
 
 from edgeaad.errors import InputError
 from edgeaad.files.atomic import StrPath, replacing
@@ -15,6 +17,11 @@ class Model(NativeModel):
     @property
     def needs_audio(self) -> bool:
         return self.branch.kind == Kind.RECONSTRUCTION
+
+    def with_delay(self, delay: float) -> Self:
+        """The same model for a rig whose EEG arrives `delay` seconds later than its audio."""
+        front_end = replace(self.branch.front_end, delay=delay)
+        return replace(self, branch=replace(self.branch, front_end=front_end))
 
     def save(self, path: StrPath) -> None:
         data = self.to_bytes()

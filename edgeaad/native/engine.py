@@ -7,7 +7,7 @@ import numpy as np
 from edgeaad.errors import InputError
 from edgeaad.native.binding import Int16, Int32, Isa, Mask, create, exact_rows, ffi, lib, to_fixed
 from edgeaad.native.model import FrontEnd, NativeModel
-from edgeaad.native.steering import RAW_DECISION, RawDecisions
+from edgeaad.native.steering import HEALTH, RAW_DECISION, RawDecisions
 
 SETTLED: int = lib.EAAD_SETTLED
 NO_DECISIONS = np.empty(0, RAW_DECISION)
@@ -105,3 +105,9 @@ class Conditioner:
         out = ffi.from_buffer("int16_t[]", rows), ffi.from_buffer("uint8_t[]", row_mask)
         n_rows = lib.eaad_conditioner_process(self._conditioner, *stream, *out)
         return rows[:n_rows], row_mask[:n_rows]
+
+    @property
+    def health(self) -> list[str]:
+        """Each channel's now: "good", "flat", "railed" or "noisy"."""
+        states = lib.eaad_conditioner_health(self._conditioner)
+        return [HEALTH[state] for state in states[0 : self._n_channels]]

@@ -11,6 +11,7 @@ from edgeaad.errors import InputError
 from edgeaad.native.binding import ONE_Q16, Int16, Int32, Int64, check, ffi, lib, to_fixed
 
 MAX_WEIGHT_SUM: int = lib.EAAD_MAX_WEIGHT_SUM
+MAX_DELAY: float = lib.EAAD_MAX_DELAY_MS / 1000
 
 
 class Kind(IntEnum):
@@ -25,22 +26,29 @@ class Reference(IntEnum):
 
 @dataclass(frozen=True)
 class FrontEnd:
-    """The working rate and the pass bands in Hz, and the Butterworth order of each edge."""
+    """The working rate and the pass bands in Hz, and the Butterworth order of each edge.
+
+    `delay` is the seconds by which the EEG reaches the engine later than the audio.
+    """
 
     rate: int
     order: int
     bands: tuple[tuple[float, float], ...]
+    delay: float = 0.0
 
     def to_c(self) -> dict[str, Any]:
         if len(self.bands) > lib.EAAD_MAX_BANDS:
             raise InputError(f"a filter bank has at most {lib.EAAD_MAX_BANDS} bands")
         bands = [[to_fixed(edge, 1000, "a band's edge") for edge in band] for band in self.bands]
-        return {"rate_hz": self.rate, "order": self.order, "n_bands": len(bands), "bands": bands}
+        if not abs(self.delay) <= MAX_DELAY:
+            raise InputError(f"the audio delay must be within ±{MAX_DELAY:g} s, not {self.delay:g}")
+        filters = {"rate_hz": self.rate, "order": self.order, "n_bands": len(bands), "bands": bands}
+        return filters | {"delay_ms": round(self.delay * 1000)}
 
     @classmethod
     def from_c(cls, c: Any) -> Self:
         bands = tuple((b.low_mhz / 1000, b.high_mhz / 1000) for b in c.bands[0 : c.n_bands])
-        return cls(c.rate_hz, c.order, bands)
+        return cls(c.rate_hz, c.order, bands, c.delay_ms / 1000)
 
 
 @dataclass(frozen=True)
@@ -55,6 +63,7 @@ class Branch:
     n_classes: int = 0
     strength: float = 0.0
     unproven: bool = False
+    origin: int = 0
 
     def to_c(self) -> dict[str, Any]:
         fields = {name: value for name, value in vars(self).items() if name != "strength"}
@@ -66,7 +75,13 @@ class Branch:
         front_end, strength = FrontEnd.from_c(c.front_end), c.strength_q16 / ONE_Q16
         shape = c.n_lags, c.n_filters, c.n_classes
         return cls(
-            Kind(c.kind), front_end, Reference(c.reference), *shape, strength, bool(c.unproven)
+            Kind(c.kind),
+            front_end,
+            Reference(c.reference),
+            *shape,
+            strength,
+            bool(c.unproven),
+            c.origin,
         )
 
     def arrays(self, n_channels: int) -> dict[str, tuple[type, tuple[int, ...]]]:
@@ -80,6 +95,7 @@ class Branch:
         return {
             "weights": (np.int16, (*bank, n_channels)),
             "classifier": (np.int32, (n_classifier,)),
+            "statistics": (np.int64, (bank[0], n_channels, n_channels)),
         }
 
 

@@ -27,7 +27,7 @@ def real_rows(values: ArrayLike, n_columns: int, name: str, column: str) -> NDAr
 
 
 def quantize_eeg(eeg: ArrayLike, n_channels: int) -> tuple[Int32, Mask]:
-    """Map µV (n_samples, n_channels) to counts and a mask in which NaN samples lack EEG_VALID."""
+    """Map µV (n_samples, n_channels) to counts and a mask in which all-NaN rows lack EEG_VALID."""
     microvolts = np.ascontiguousarray(real_rows(eeg, n_channels, "eeg", "channel"), np.float64)
     counts, mask = np.empty(microvolts.shape, np.int32), np.zeros(len(microvolts), np.uint8)
     lib.eaad_quantize_eeg(

@@ -17,6 +17,12 @@ STATUSES = {
     lib.EAAD_STATE_NO_AUDIO: "no-audio",
     lib.EAAD_STATE_BOARD_LOST: "board-lost",
 }
+HEALTH = {
+    lib.EAAD_CHANNEL_GOOD: "good",
+    lib.EAAD_CHANNEL_FLAT: "flat",
+    lib.EAAD_CHANNEL_RAILED: "railed",
+    lib.EAAD_CHANNEL_NOISY: "noisy",
+}
 NO_SCORE: int = lib.EAAD_NO_SCORE
 NO_TALKER: int = lib.EAAD_NO_TALKER
 

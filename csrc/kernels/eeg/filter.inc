@@ -33,25 +33,36 @@ static void filter(int32_t *row, size_t width, const biquad *sections, size_t n_
 /* The compiler vectorises the rest well by itself. */
 
 static bool remove_offsets(int32_t *restrict out, const int32_t *samples, const int32_t *offsets,
-                           const int32_t *before, size_t n) {
+                           const int32_t *before, int32_t *restrict changes, size_t n) {
     int32_t changed = 0;
     for (size_t i = 0; i < n; i++) {
-        int32_t swing = clamp32(samples[i], EAAD_MAX_SAMPLE) - clamp32(offsets[i], EAAD_MAX_SAMPLE);
-        out[i] = clamp32(swing, EAAD_MAX_SAMPLE);
-        changed |= out[i] ^ before[i];
+        int32_t swing = clamp32(clamp32(samples[i], EAAD_MAX_SAMPLE) - offsets[i], EAAD_MAX_SAMPLE);
+        int32_t held = before[i];
+        out[i] = samples[i] == EAAD_LOST_VALUE ? held : swing;
+        changes[i] |= out[i] ^ held;
+        changed |= out[i] ^ held;
     }
     return changed != 0;
 }
 
-static int64_t magnitude(const int32_t *row, size_t n) {
+static int64_t weigh(int32_t *restrict row, const int32_t *keep, int64_t *restrict magnitudes,
+                     size_t n) {
     int64_t sum = 0;
-    for (size_t i = 0; i < n; i++) sum += (uint32_t)(row[i] < 0 ? -row[i] : row[i]);
+    for (size_t i = 0; i < n; i++) {
+        int32_t size = row[i] < 0 ? -row[i] : row[i];
+        magnitudes[i] += size;
+        sum += size & keep[i];
+        row[i] &= keep[i];
+    }
     return sum;
 }
 
-static void narrow(int16_t *out, const int32_t *row, size_t n, int32_t gain_q28) {
+static bool narrow(int16_t *out, const int32_t *row, size_t n, int32_t gain_q28) {
+    int32_t clipped = 0;
     for (size_t i = 0; i < n; i++) {
         int32_t scaled = (int32_t)round_shift((int64_t)row[i] * gain_q28, 28);
         out[i] = (int16_t)clamp32(scaled, EAAD_MAX_CONDITIONED);
+        clipped |= scaled ^ clamp32(scaled, EAAD_MAX_CONDITIONED);
     }
+    return clipped != 0;
 }

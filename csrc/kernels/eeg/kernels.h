@@ -51,9 +51,10 @@ static inline size_t panel_offset(size_t panel) { return OCTET * OCTET * panel *
 bool eaad_invert_pivot(int32_t square_q30, reciprocal *inverse);
 
 typedef struct {
-    /* out = samples - offsets, each saturating at EAAD_MAX_SAMPLE; true unless out == before. */
+    /* out = samples - offsets, each saturating at EAAD_MAX_SAMPLE, or `before` for a lost value.
+     * ORs what differs from `before` into `changes`, and says if anything did. */
     bool (*remove_offsets)(int32_t *out, const int32_t *samples, const int32_t *offsets,
-                           const int32_t *before, size_t n);
+                           const int32_t *before, int32_t *changes, size_t n);
     /* out[width] = the weighted sum of rows[n_rows][width], with GUARD_BITS; width is a multiple
      * of 8. */
     void (*combine)(int32_t *out, const int32_t *rows, const int32_t *weights_q30, size_t n_rows,
@@ -61,9 +62,10 @@ typedef struct {
     /* Steps a cascade once, in place, on each of `width` columns. Saturates at FILTER_LIMIT. */
     void (*filter)(int32_t *row, size_t width, const biquad *sections, size_t n_sections,
                    int32_t *state);
-    int64_t (*magnitude)(const int32_t *row, size_t n);
-    /* Saturates at EAAD_MAX_CONDITIONED, for a gain below 8. */
-    void (*narrow)(int16_t *out, const int32_t *row, size_t n, int32_t gain_q28);
+    /* Adds each value's magnitude to `magnitudes`, ANDs it with `keep`, and sums what is left. */
+    int64_t (*weigh)(int32_t *row, const int32_t *keep, int64_t *magnitudes, size_t n);
+    /* For a gain below 8. True if anything saturated, at EAAD_MAX_CONDITIONED. */
+    bool (*narrow)(int16_t *out, const int32_t *row, size_t n, int32_t gain_q28);
 
     /* weights . samples >> OUTPUT_SHIFT, and the sum of its squares over a window. */
     int32_t (*dot)(const int16_t *weights, const int16_t *samples, size_t length);
