@@ -9,6 +9,7 @@ from scipy import signal
 from edgeaad.decoders import StimulusReconstruction
 from edgeaad.dsp import SerialDsp
 from edgeaad.engine import Engine
+from edgeaad.files.boards import PIN_NAMES
 from edgeaad.files.channels import find_channels
 from edgeaad.files.recording import Recording, load_recording
 from edgeaad.live import LiveLoop
@@ -18,7 +19,6 @@ from edgeaad.simulation.dsp import VirtualDsp
 from edgeaad.sources import brainflow_board
 from edgeaad.sources.audio import AudioFile, RecordedAudio
 from edgeaad.sources.board import open_board
-from edgeaad.sources.cyton import PIN_NAMES
 from support.streaming import AUDIO_FS, plain_listener
 from support.waiting import wait_until
 

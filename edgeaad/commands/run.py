@@ -12,10 +12,10 @@ from edgeaad.commands.options import add_engine_options, open_dsp, open_engine
 from edgeaad.commands.signals import ending_on_signals
 from edgeaad.dsp import SerialDsp
 from edgeaad.errors import InputError
+from edgeaad.files.electrodes import electrode_names
 from edgeaad.live import LiveLoop
 from edgeaad.sources.audio import Audio, AudioFile
 from edgeaad.sources.board import DRIVERS, open_board
-from edgeaad.sources.electrodes import electrode_names
 from edgeaad.sources.sound_device import Playback, SoundInput
 
 log = logging.getLogger(__name__)

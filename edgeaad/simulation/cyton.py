@@ -7,6 +7,7 @@ from collections.abc import Iterable
 import numpy as np
 from numpy.typing import ArrayLike
 
+from edgeaad.files.boards import MAX_COUNT, MICROVOLTS_PER_COUNT, MIN_COUNT
 from edgeaad.native.binding import Floats
 from edgeaad.native.quantize import real_rows
 from edgeaad.simulation.terminal import TerminalDevice, checked_speed
@@ -96,8 +97,8 @@ def _encode(samples: Floats, first_counter: int) -> bytes:
     daisy_first = np.roll(samples.astype(np.float64), width, axis=1)
     microvolts = daisy_first.reshape(-1, width)
     (kept,) = np.nonzero(~np.isnan(microvolts).any(axis=1))
-    counts = np.rint(microvolts[kept] / wire.MICROVOLTS_PER_COUNT)
-    words = counts.clip(wire.MIN_COUNT, wire.MAX_COUNT).astype(">i4")
+    counts = np.rint(microvolts[kept] / MICROVOLTS_PER_COUNT)
+    words = counts.clip(MIN_COUNT, MAX_COUNT).astype(">i4")
     packets = np.zeros(len(kept), wire.PACKET)
     packets["header"], packets["footer"] = wire.HEADER, wire.FOOTERS[0]
     packets["counter"] = (first_counter % 256 + kept) % 256

@@ -1,8 +1,6 @@
 """Any board that BrainFlow supports. BrainFlow is imported on use."""
 
 import logging
-import platform
-import re
 import sys
 import time
 from collections.abc import Mapping
@@ -13,77 +11,22 @@ from typing import Any
 import numpy as np
 
 from edgeaad.errors import InputError
+from edgeaad.files.boards import NUMBER_STEPS, board_key, find_board, load_brainflow, pin_names
 from edgeaad.native.aligner import Block
 from edgeaad.sources.counter import SampleCounter
 from edgeaad.sources.cyton import Cyton, CytonPort
 
 log = logging.getLogger(__name__)
 
-BUILD_INSTRUCTIONS = (
-    "https://github.com/brainflow-dev/brainflow/blob/master/docs/BuildBrainFlow.rst"
-)
 BUFFER_SAMPLES = 1 << 15  # BrainFlow overwrites the oldest without a word
-# Boards whose package numbers are known to count samples, modulo 256, in these steps. On the rest
-# they mean other things or are unchecked, and rows are counted instead.
-NUMBER_STEPS = {
-    "synthetic": 1,
-    "cyton": 1,
-    "cyton-daisy": 2,
-    "cyton-wifi": 1,
-    "cyton-daisy-wifi": 1,
-}
-
-
-def board_key(name: str) -> str:
-    """`CYTON_DAISY_BOARD`, `Cyton+Daisy` and `cyton-daisy` are one name."""
-    return re.sub(r"[-_+ ]", "-", name.strip().lower()).replace("-board", "")
-
-
-def _load() -> Any:
-    """BrainFlow's `board_shim`, with its library loaded and its log silenced."""
-    try:
-        from importlib.resources import files
-
-        from brainflow import board_shim
-
-        # BrainFlow looks for its library beside a module, where Python 3.11 needs a package, and
-        # then falls back on pkg_resources, which setuptools no longer has.
-        board_shim.files = lambda _module: files("brainflow")
-        board_shim.BoardShim.disable_board_logger()
-    except (ImportError, OSError) as error:
-        raise InputError(_why_not_loaded(error)) from error
-    return board_shim
-
-
-def _why_not_loaded(error: Exception) -> str:
-    if sys.platform == "linux" and (machine := platform.machine()) != "x86_64":
-        return (
-            f"BrainFlow's wheel holds libraries for x86-64, and this machine is {machine}: build "
-            f"BrainFlow from source ({BUILD_INSTRUCTIONS}), or use a Cyton with the serial driver"
-        )
-    return f"BrainFlow cannot load ({error}): run `pip install --force-reinstall brainflow`"
 
 
 def loads() -> bool:
     try:
-        _load()
+        load_brainflow()
     except InputError:
         return False
     return True
-
-
-def _find_board(shim: Any, name: str) -> Any:
-    boards = {board_key(b.name): b for b in shim.BoardIds if b is not shim.BoardIds.NO_BOARD}
-    key = board_key(name)
-    for known, board in boards.items():
-        if key in (known, str(board.value)):
-            return board
-    from difflib import get_close_matches
-
-    examples = get_close_matches(key, boards) or ["cyton", "cyton-daisy", "synthetic"]
-    raise InputError(
-        f"unknown board {name}: give a BrainFlow board's id or name, such as {', '.join(examples)}"
-    )
 
 
 def _input_params(shim: Any, port: str | None, settings: Mapping[str, str]) -> Any:
@@ -94,7 +37,7 @@ def _input_params(shim: Any, port: str | None, settings: Mapping[str, str]) -> A
         if name not in fields:
             raise InputError(f"BrainFlow has no setting {name}; it has {', '.join(fields)}")
         if name == "master_board":
-            fields[name] = _find_board(shim, text).value
+            fields[name] = find_board(shim, text).value
         elif isinstance(fields[name], str):
             fields[name] = text
         elif text.isdecimal():
@@ -106,8 +49,8 @@ def _input_params(shim: Any, port: str | None, settings: Mapping[str, str]) -> A
 
 class BrainFlowBoard:
     def __init__(self, name: str, port: str | None, settings: Mapping[str, str]) -> None:
-        self._shim = shim = _load()
-        board = _find_board(shim, name)
+        self._shim = shim = load_brainflow()
+        board = find_board(shim, name)
         self._name = board_key(board.name)
         params = _input_params(shim, port, settings)
         relays = board in (shim.BoardIds.PLAYBACK_FILE_BOARD, shim.BoardIds.STREAMING_BOARD)
@@ -127,9 +70,7 @@ class BrainFlowBoard:
         if not self._eeg_rows:
             raise InputError(f"{board_key(board.name)} has no EEG channels; choose another board")
         self.fs = float(description["sampling_rate"])
-        names = description.get("eeg_names", "")
-        pins = range(1, len(self._eeg_rows) + 1)
-        self.channels = tuple(names.split(",") if names else (f"E{pin}" for pin in pins))
+        self.channels = pin_names(description)
         self._number_row = description["package_num_channel"]
         step = NUMBER_STEPS.get(board_key(board.name))
         self._counter = SampleCounter(step) if step else None

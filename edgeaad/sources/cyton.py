@@ -12,6 +12,7 @@ import serial
 from numpy.typing import NDArray
 
 from edgeaad.errors import InputError
+from edgeaad.files.boards import MICROVOLTS_PER_COUNT, PIN_NAMES
 from edgeaad.native.aligner import Block
 from edgeaad.native.binding import Floats
 from edgeaad.sources import cyton_protocol as wire
@@ -21,11 +22,6 @@ log = logging.getLogger(__name__)
 
 REPLY_SECONDS = 4.0
 MAX_READ_BYTES = 1 << 16
-# BrainFlow's names, so that a model serves with either driver.
-PIN_NAMES = (
-    *("Fp1", "Fp2", "C3", "C4", "P7", "P8", "O1", "O2"),
-    *("F7", "F8", "F3", "F4", "T7", "T8", "P3", "P4"),
-)
 FIND_THE_PORT = "plug the dongle in, and find its name with `python -m serial.tools.list_ports`"
 SWITCH_IT_ON = "switch the board to PC and the dongle to GPIO_6, and check the battery"
 
@@ -111,7 +107,7 @@ def _microvolts(packets: NDArray[Any]) -> Floats:
     words = np.zeros((len(packets), wire.CHANNELS_PER_PACKET, 4), np.uint8)
     words[..., :3] = packets["channels"]
     counts = words.view(">i4")[..., 0] >> 8  # the shift extends the sign
-    return np.asarray(counts * wire.MICROVOLTS_PER_COUNT)
+    return np.asarray(counts * MICROVOLTS_PER_COUNT)
 
 
 class SerialCyton:

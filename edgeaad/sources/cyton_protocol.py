@@ -25,6 +25,3 @@ PACKET = np.dtype(
 )
 HEADER = 0xA0
 FOOTERS = range(0xC0, 0xC7)  # the low bits say what `aux` holds
-
-MIN_COUNT, MAX_COUNT = -(2**23), 2**23 - 1
-MICROVOLTS_PER_COUNT = 4.5e6 / MAX_COUNT / 24  # a 4.5 V reference, at the default gain of 24

@@ -9,11 +9,11 @@ import numpy as np
 import pytest
 
 from edgeaad.errors import InputError
+from edgeaad.files.electrodes import electrode_names
 from edgeaad.simulation.cyton import CytonEmulator
 from edgeaad.sources import brainflow_board, cyton
 from edgeaad.sources.board import open_board
 from edgeaad.sources.cyton import SerialCyton
-from edgeaad.sources.electrodes import electrode_names
 from support.streaming import read_board
 from support.waiting import wait_until
 

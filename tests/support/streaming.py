@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from edgeaad.files.boards import PIN_NAMES
 from edgeaad.files.recording import Recording
 from edgeaad.native.envelope import Envelope
-from edgeaad.sources.cyton import PIN_NAMES
 from support.waiting import wait_until
 
 AUDIO_FS = 8000
