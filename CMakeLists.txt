@@ -1,7 +1,7 @@
 cmake_minimum_required(VERSION 3.18...3.30)
 project(edgeaad VERSION 0.1.0 LANGUAGES C)
 
-option(EAAD_PYTHON "Build the Python extension instead of installing the library" ${SKBUILD})
+option(EAAD_PYTHON "Build the Python extension instead of installing the library" OFF)
 option(EAAD_STRICT "Treat warnings as errors" OFF)
 
 set(CMAKE_C_STANDARD 11)
