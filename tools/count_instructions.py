@@ -57,6 +57,12 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
     add("--seconds", type=int, default=66, help="of signal; the default includes one solve")
+    add(
+        "--scalar-seconds",
+        type=int,
+        default=4,
+        help="scalar code is slow to trace; the default spares it the solve, and so flatters it",
+    )
     add("--top", type=int, default=0, metavar="N", help="also list the N costliest functions")
     add("--singlestep", action="store_true", help="trace each instruction: slow, as a cross-check")
     args = parser.parse_args()
@@ -64,7 +70,9 @@ def main() -> None:
     with ProcessPoolExecutor(2) as pool:
         jobs = {
             "NEON": pool.submit(per_second, "aarch64", "neon", args.seconds, options),
-            "scalar": pool.submit(per_second, "aarch64-scalar", "portable", args.seconds, options),
+            "scalar": pool.submit(
+                per_second, "aarch64-scalar", "portable", args.scalar_seconds, options
+            ),
         }
     for name, job in jobs.items():
         print(f"{name}: {job.result().total():,.0f} instructions per second of signal")
