@@ -6,9 +6,10 @@ from collections.abc import Callable, Iterable
 from contextlib import closing, suppress
 from typing import Self
 
-from edgeaad.dsp.port import Port, stable_name
+from edgeaad.dsp.port import Port
 from edgeaad.errors import InputError
 from edgeaad.native.link import TIMEOUT, VERSION, DspHello, LinkReport, LinkState, Sender
+from edgeaad.ports import stable_name
 
 POLL_SECONDS = 0.025
 REOPEN_SECONDS = TIMEOUT  # so that no session outlives its port

@@ -1,6 +1,5 @@
 """The OpenBCI Cyton and Cyton+Daisy on pyserial alone, for hosts where BrainFlow cannot load."""
 
-import errno
 import logging
 import re
 import time
@@ -8,13 +7,13 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
-import serial
 from numpy.typing import NDArray
 
 from edgeaad.errors import InputError
 from edgeaad.files.boards import MICROVOLTS_PER_COUNT, PIN_NAMES
 from edgeaad.native.aligner import Block
 from edgeaad.native.binding import Floats
+from edgeaad.ports import FIND_THE_PORT, open_port
 from edgeaad.sources import cyton_protocol as wire
 from edgeaad.sources.counter import SampleCounter
 
@@ -22,7 +21,6 @@ log = logging.getLogger(__name__)
 
 REPLY_SECONDS = 4.0
 MAX_READ_BYTES = 1 << 16
-FIND_THE_PORT = "plug the dongle in, and find its name with `python -m serial.tools.list_ports`"
 SWITCH_IT_ON = "switch the board to PC and the dongle to GPIO_6, and check the battery"
 
 _PACKET = re.compile(
@@ -44,19 +42,11 @@ class CytonPort:
 
     def __init__(self, name: str | None, cyton: Cyton) -> None:
         if not name:
-            raise InputError(f"a {cyton.name} needs --port: {FIND_THE_PORT}")
-        self.name, self.cyton = name, cyton
-        try:
-            self.serial = serial.Serial(
-                name, wire.BAUD, timeout=REPLY_SECONDS, write_timeout=1, exclusive=True
+            raise InputError(
+                f"a {cyton.name} needs --port: plug the dongle in, and {FIND_THE_PORT}"
             )
-        except OSError as error:
-            remedy = {
-                errno.EACCES: "permission denied; join the `dialout` group and log in again",
-                errno.ENOENT: f"there is no such port; {FIND_THE_PORT}",
-                errno.EAGAIN: "it is in use, by another program or as the DSP's port",
-            }.get(error.errno or 0, f"{error}; {FIND_THE_PORT}")
-            raise InputError(f"cannot open the board's port {name}: {remedy}") from error
+        self.name, self.cyton = name, cyton
+        self.serial = open_port(name, "board", wire.BAUD, REPLY_SECONDS, write_timeout=1)
 
     def greet(self) -> None:
         """Reset the board and check its kind: a Daisy's stream also passes for a plain Cyton's."""

@@ -179,7 +179,7 @@ def test_a_full_port_loses_bytes_instead_of_waiting():
 
 
 def test_an_unplugged_dsp_is_found_again_under_a_new_number(tmp_path, monkeypatch):
-    monkeypatch.setattr(ports, "STABLE_NAMES", tmp_path)
+    monkeypatch.setattr("edgeaad.ports.STABLE_NAMES", tmp_path)
     alias = tmp_path / "usb-Teensyduino_USB_Serial_1-if00"
     with VirtualDsp() as replugged:
         with VirtualDsp() as first:
@@ -226,7 +226,7 @@ def test_a_port_that_cannot_be_used_is_refused_with_the_remedy(tmp_path):
         SerialDsp(str(notes), 2)
     assert notes.read_text() == "kept"
     with VirtualDsp() as device, SerialDsp(device.port, 2):
-        with pytest.raises(InputError, match="another program is using it"):
+        with pytest.raises(InputError, match="it is in use"):
             SerialDsp(device.port, 2)
         with pytest.raises(InputError, match="9600 or more"):
             SerialDsp(device.port, 2, baud=134)
