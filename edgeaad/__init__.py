@@ -9,8 +9,9 @@ if TYPE_CHECKING:
     from edgeaad.errors import InputError
     from edgeaad.evaluation.crossval import cross_validate
     from edgeaad.evaluation.mesd import mesd
+    from edgeaad.files.load import load_recording
     from edgeaad.files.model import Model, load_model
-    from edgeaad.files.recording import Recording, load_recording
+    from edgeaad.files.recording import Recording
 
 __all__ = [
     "Csp",
@@ -35,7 +36,8 @@ _HOMES = {
     "evaluation.crossval": ("cross_validate",),
     "evaluation.mesd": ("mesd",),
     "files.model": ("Model", "load_model"),
-    "files.recording": ("Recording", "load_recording"),
+    "files.load": ("load_recording",),
+    "files.recording": ("Recording",),
 }
 
 

@@ -11,7 +11,8 @@ from edgeaad.dsp import SerialDsp
 from edgeaad.engine import Engine
 from edgeaad.files.boards import PIN_NAMES
 from edgeaad.files.channels import find_channels
-from edgeaad.files.recording import Recording, load_recording
+from edgeaad.files.load import load_recording
+from edgeaad.files.recording import Recording
 from edgeaad.live import LiveLoop
 from edgeaad.native.aligner import Block
 from edgeaad.simulation.cyton import CytonEmulator

@@ -19,6 +19,8 @@ COMMANDS = {
     "replay": "run the engine on a recording",
     "train": "fit a model to recordings",
     "evaluate": "cross-validate a decoder, leaving one trial out",
+    "info": "describe a recording, a model or an audio file",
+    "convert": "turn any supported EEG file into an .npz recording",
     "mesd": "minimal expected switch duration of an accuracy curve",
     "simulate": "start an emulated board and a virtual DSP, or write simulated recordings",
     "bench": "measure latency and load on this device",

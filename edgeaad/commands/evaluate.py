@@ -8,11 +8,13 @@ from typing import Any
 import numpy as np
 
 from edgeaad.commands.mesd import numbers
-from edgeaad.commands.training import add_decoder_options, choose_decoder, load_trials
+from edgeaad.commands.reading import add_reading_options
+from edgeaad.commands.training import add_decoder_options, check_labels, choose_decoder, load_trials
 from edgeaad.errors import InputError
 from edgeaad.evaluation.crossval import Curve, cross_validate
 from edgeaad.evaluation.mesd import mesd
 from edgeaad.files.dataset import find_listeners
+from edgeaad.files.text import printable
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -20,15 +22,18 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("dataset", type=Path, help="a folder per listener, with a recording per trial")
     add("--windows", type=numbers, default=[1, 5, 10], metavar="S,S,…", help="default: 1,5,10")
     add_decoder_options(parser)
+    add_reading_options(parser)
 
 
 def main(args: argparse.Namespace) -> None:
     listeners = find_listeners(args.dataset)
-    name, decoder = choose_decoder(args, next(iter(listeners.values()))[0])
     windows = list(dict.fromkeys(map(float, args.windows)))
-    results = {}
+    results: dict[str, dict[str, Any]] = {}
     for listener, paths in listeners.items():
-        trials = load_trials(paths, args.channels, decoder)
+        trials = load_trials(paths, args)
+        if not results:
+            name, decoder = choose_decoder(args, trials[0])
+        check_labels(paths, trials, decoder)
         try:
             results[listener] = _result(cross_validate(decoder, trials, windows))
         except InputError as error:
@@ -50,7 +55,7 @@ def _table(report: dict[str, Any]) -> str:
     rows = [[report["decoder"], *(f"{window:g} s" for window in report["windows"]), "MESD"]]
     for listener, result in report["listeners"].items():
         duration = "-" if result["mesd"] is None else f"{result['mesd']:.1f} s"
-        rows.append([listener, *percentages(result["accuracy"]), duration])
+        rows.append([printable(listener), *percentages(result["accuracy"]), duration])
     rows.append(["mean", *percentages(report["accuracy"])])
     width = max(len(row[0]) for row in rows)
     return "\n".join(row[0].ljust(width) + "".join(c.rjust(10) for c in row[1:]) for row in rows)

@@ -3,35 +3,28 @@
 import argparse
 import time
 from contextlib import ExitStack
-from dataclasses import replace
 from pathlib import Path
 
 from edgeaad.commands.display import DecisionDisplay
 from edgeaad.commands.options import add_engine_options, open_dsp, open_engine
+from edgeaad.commands.reading import add_reading_options, load
 from edgeaad.engine.inputs import stream_of
 from edgeaad.errors import InputError
-from edgeaad.files.audio import read_audio
-from edgeaad.files.recording import load_recording
 
 HANDSHAKE_S = 5.0
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("recording", type=Path, help="an .npz recording")
-    add("--audio", type=Path, metavar="FILE", help="a talker per channel, starting with the EEG")
+    add("recording", type=Path, help="a file of EEG, in any supported format")
     add("--dsp", metavar="PORT", help="also send the gains to a DSP")
     add("--realtime", action="store_true", help="take as long as the recording did")
     add_engine_options(parser)
+    add_reading_options(parser, audio=True)
 
 
 def main(args: argparse.Namespace) -> None:
-    recording = load_recording(args.recording)
-    if args.audio:
-        audio, audio_fs = read_audio(args.audio)
-        recording = replace(
-            recording, envelopes=None, audio=audio, audio_fs=audio_fs, attended=None
-        )
+    recording = load(args.recording, args, labels=False)
     engine, columns = open_engine(args, recording.channels, recording.fs, recording.n_talkers)
     if engine.needs_audio and not recording.n_talkers:
         raise InputError(

@@ -4,7 +4,8 @@ import argparse
 import json
 from pathlib import Path
 
-from edgeaad.commands.training import add_decoder_options, choose_decoder, load_trials
+from edgeaad.commands.reading import add_reading_options
+from edgeaad.commands.training import add_decoder_options, check_labels, choose_decoder, load_trials
 from edgeaad.errors import InputError
 from edgeaad.files.atomic import check_writable
 from edgeaad.files.dataset import find_recordings
@@ -17,6 +18,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("-o", "--output", type=Path, required=True, metavar="FILE", help="the model to write")
     add("--window", type=float, default=1.0, metavar="S", help="the --hop that csp is fitted for")
     add_decoder_options(parser)
+    add_reading_options(parser, audio=True, labels=True)
 
 
 def main(args: argparse.Namespace) -> None:
@@ -25,8 +27,14 @@ def main(args: argparse.Namespace) -> None:
         raise InputError(f"{args.output} exists and is not a model; choose another name")
     # A recording named twice would be validated on itself.
     paths = list({f.resolve(): f for path in args.paths for f in find_recordings(path)}.values())
-    name, decoder = choose_decoder(args, paths[0])
-    trials = load_trials(paths, args.channels, decoder)
+    if len(paths) > 1 and (args.audio or args.labels):
+        raise InputError(
+            "--audio and --labels go with one recording; for several, put trial.wav and "
+            "trial.labels.csv beside each trial.txt"
+        )
+    trials = load_trials(paths, args)
+    name, decoder = choose_decoder(args, trials[0])
+    check_labels(paths, trials, decoder)
     decoder.fit(trials, args.window).save(args.output)
 
     minutes = sum(trial.duration for trial in trials) / 60

@@ -6,10 +6,12 @@ from pathlib import Path
 from typing import Any
 
 from edgeaad.commands.options import add_channels_option
+from edgeaad.commands.reading import load
 from edgeaad.decoders import DECODERS, Csp, Decoder, StimulusReconstruction, default_decoder
 from edgeaad.decoders.csp import FILTER_BANK
 from edgeaad.errors import InputError
-from edgeaad.files.recording import Recording, load_recording
+from edgeaad.files.dataset import AUDIO_SUFFIXES, LABELS_SUFFIXES
+from edgeaad.files.recording import Recording
 
 
 def band(text: str) -> tuple[float, float]:
@@ -26,9 +28,9 @@ def add_decoder_options(parser: argparse.ArgumentParser) -> None:
     add("--filter-bank", action="store_true", help="csp in 14 bands from 1 to 30 Hz")
 
 
-def choose_decoder(args: argparse.Namespace, first: Path) -> tuple[str, Decoder[Any]]:
+def choose_decoder(args: argparse.Namespace, first: Recording) -> tuple[str, Decoder[Any]]:
     """The decoder that was asked for, or else the best one for the `first` recording."""
-    name = args.decoder or default_decoder(load_recording(first))
+    name = args.decoder or default_decoder(first)
     if name == "csp":
         bands = FILTER_BANK if args.filter_bank else [args.band] if args.band else None
         return name, Csp(bands=bands)
@@ -37,16 +39,23 @@ def choose_decoder(args: argparse.Namespace, first: Path) -> tuple[str, Decoder[
     return name, StimulusReconstruction(band=args.band)
 
 
-def load_trials(
-    paths: Sequence[Path], channels: Sequence[str] | None, decoder: Decoder[Any]
-) -> list[Recording]:
-    """The recordings, on `channels` or else the first one's; an error names the file at fault."""
-    trials = []
-    for path in paths:
-        trials.append(load_recording(path, channels))
-        channels = trials[0].channels
+def load_trials(paths: Sequence[Path], args: argparse.Namespace) -> list[Recording]:
+    """The recordings, on the chosen channels or else the first one's."""
+    first = load(paths[0], args, channels=args.channels)
+    return [first, *(load(path, args, channels=first.channels) for path in paths[1:])]
+
+
+def check_labels(paths: Sequence[Path], trials: Sequence[Recording], decoder: Decoder[Any]) -> None:
+    """Name the file that lacks what the decoder learns from."""
+    for path, trial in zip(paths, trials, strict=True):
         try:
-            decoder.labels(trials[-1])
+            decoder.labels(trial)
         except InputError as error:
-            raise InputError(f"{path}: {error}") from error
-    return trials
+            raise InputError(f"{path}: {error}{_remedy(path, trial)}") from error
+
+
+def _remedy(path: Path, trial: Recording) -> str:
+    unlabelled = trial.attended is None and trial.direction is None
+    missing = [AUDIO_SUFFIXES[0]] * (not trial.n_talkers) + [LABELS_SUFFIXES[0]] * unlabelled
+    names = " and ".join(path.stem + suffix for suffix in missing)
+    return f" (found no {names} beside it)" if missing else ""

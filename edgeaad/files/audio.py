@@ -1,26 +1,39 @@
 """Audio files with a talker in each channel."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from edgeaad.errors import InputError, import_extra
 from edgeaad.files.atomic import StrPath
+from edgeaad.files.recording import MAX_BYTES
 
 
-def read_audio(path: StrPath) -> tuple[NDArray[np.float32], int]:
-    """The samples, (n_samples, n_talkers), and their rate."""
+@contextmanager
+def open_audio(path: StrPath) -> Iterator[Any]:
+    """A `soundfile.SoundFile`, whose failures become messages."""
     soundfile = import_extra("soundfile", "audio")
     if not Path(path).is_file():
         raise InputError(f"there is no audio file {path}")
     try:
-        audio, audio_fs = soundfile.read(path, dtype="float32", always_2d=True)
-    except soundfile.SoundFileError as error:
+        with soundfile.SoundFile(path) as file:
+            yield file
+    except (soundfile.SoundFileError, TypeError) as error:  # the latter for a headerless .raw
         raise InputError(f"cannot read {path} as audio; use WAV, FLAC or OGG ({error})") from error
-    if audio.shape[1] < 2:
-        raise InputError(
-            f"{path} has one channel, and edgeaad does not separate talkers: "
-            "give a file with each talker in a channel of its own"
-        )
-    return audio, audio_fs
+
+
+def read_audio(path: StrPath) -> tuple[NDArray[np.float32], int]:
+    """The samples, (n_samples, n_talkers), and their rate."""
+    with open_audio(path) as file:
+        if file.channels < 2:
+            raise InputError(
+                f"{path} has one channel, and edgeaad does not separate talkers: "
+                "give a file with each talker in a channel of its own"
+            )
+        if file.frames * file.channels * 4 > MAX_BYTES:
+            raise InputError(f"{path} is cut short or unpacks to over {MAX_BYTES >> 30} GiB")
+        return file.read(dtype="float32"), file.samplerate

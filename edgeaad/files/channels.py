@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from edgeaad.errors import InputError
+from edgeaad.files.text import printable
 
 NAMES_SHOWN = 20
 
@@ -13,7 +14,7 @@ def _key(name: str) -> str:
 
 def _listed(names: Sequence[str]) -> str:
     more = f" and {len(names) - NAMES_SHOWN} more" if len(names) > NAMES_SHOWN else ""
-    return ", ".join(names[:NAMES_SHOWN]) + more
+    return printable(", ".join(names[:NAMES_SHOWN])) + more
 
 
 def check_distinct(names: Sequence[str]) -> None:

@@ -1,10 +1,7 @@
 """One trial of EEG with what was heard and attended, and its `.npz` file."""
 
-import zipfile
-import zlib
 from collections.abc import Sequence
-from dataclasses import dataclass, fields, replace
-from pathlib import Path
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -15,10 +12,8 @@ from edgeaad.files.atomic import StrPath, replacing
 from edgeaad.files.channels import check_distinct, find_channels
 
 FORMAT_VERSION = 1
-MAX_UNPACKED_BYTES = 16 * 2**30
-UNKNOWN = -1
-# All that numpy and zipfile raise on a file that is not what it should be.
-DAMAGE = ValueError, EOFError, OSError, MemoryError, RuntimeError, zipfile.BadZipFile, zlib.error
+MAX_BYTES = 16 * 2**30  # of any file that is read, and of what it unpacks to
+UNKNOWN, MAX_LABEL = -1, 127
 
 
 @dataclass(frozen=True, eq=False)
@@ -124,37 +119,9 @@ def _names(values: ArrayLike, name: str) -> tuple[str, ...]:
 
 def _labels(values: ArrayLike, name: str) -> NDArray[Any]:
     array = np.asarray(values)
-    whole = array.dtype.kind in "biuf" and np.isin(array, range(UNKNOWN, 128)).all()
+    whole = array.dtype.kind in "biuf" and np.isin(array, range(UNKNOWN, MAX_LABEL + 1)).all()
     if array.ndim != 1 or not whole:
         raise InputError(
             f"{name} must have shape (n_samples,) and hold whole numbers from 0, or -1 for unknown"
         )
     return array.astype(np.int8)
-
-
-def load_recording(path: StrPath, channels: Sequence[str] | None = None) -> Recording:
-    """Read a recording, or only the named channels of it."""
-    if not Path(path).is_file():
-        raise InputError(f"there is no recording {path}; name an .npz file")
-    try:
-        recording = Recording(**_read_arrays(path))
-        return recording if channels is None else recording.pick(channels)
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from error
-    except DAMAGE as error:
-        raise InputError(
-            f"{path} is unreadable or is not a recording, which is an .npz file of plain arrays "
-            f"({error})"
-        ) from error
-
-
-def _read_arrays(path: StrPath) -> dict[str, Any]:
-    with Path(path).open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
-        members = archive.zip.infolist() if archive.zip else []
-        if sum(member.file_size for member in members) > MAX_UNPACKED_BYTES:
-            raise InputError(f"it unpacks to over {MAX_UNPACKED_BYTES >> 30} GiB; split it")
-        if not np.array_equal(archive.get("format_version", FORMAT_VERSION), FORMAT_VERSION):
-            raise InputError("its format needs a newer edgeaad")
-        if missing := [name for name in ("eeg", "fs", "channels") if name not in archive]:
-            raise InputError(f"a recording needs the arrays {', '.join(missing)}")
-        return {key.name: archive[key.name] for key in fields(Recording) if key.name in archive}

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Protocol
 
 from edgeaad.errors import InputError
+from edgeaad.files.boards import board_key
 from edgeaad.native.aligner import Block
 from edgeaad.sources import brainflow_board
 from edgeaad.sources.cyton import CYTONS, Cyton, CytonPort, SerialCyton
@@ -52,5 +53,5 @@ def open_board(
 
 
 def _find_cyton(name: str) -> Cyton | None:
-    key = brainflow_board.board_key(name)
+    key = board_key(name)
     return next((cyton for cyton in CYTONS if key in (cyton.name, str(cyton.board_id))), None)

@@ -13,7 +13,7 @@ import soundfile
 
 from edgeaad.dsp import SerialDsp
 from edgeaad.files.dataset import find_listeners
-from edgeaad.files.recording import load_recording
+from edgeaad.files.load import load_recording
 from edgeaad.simulation.listener import Listener
 from edgeaad.sources.board import open_board
 from support.waiting import wait_until

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 from edgeaad import InputError, load_recording
-from edgeaad.files import recording as recording_module
 from edgeaad.files.atomic import replacing
 from edgeaad.files.dataset import find_listeners
+from edgeaad.files.readers import npz
 from support.listeners import easy_trial, with_audio
 
 ARRAYS = {"eeg": np.ones((9, 2)), "fs": 125, "channels": ["Cz", "T7"], "envelopes": np.ones((9, 2))}
@@ -62,7 +62,7 @@ def test_a_damaged_file_is_refused_or_read_rightly(tmp_path):
 
 
 def test_a_file_past_the_limit_is_refused(tmp_path, monkeypatch):
-    monkeypatch.setattr(recording_module, "MAX_UNPACKED_BYTES", 100)
+    monkeypatch.setattr(npz, "MAX_BYTES", 100)
     np.savez(tmp_path / "r.npz", **ARRAYS)
     with pytest.raises(InputError, match="unpacks to over"):
         load_recording(tmp_path / "r.npz")

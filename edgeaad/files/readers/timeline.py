@@ -1,0 +1,212 @@
+"""Where each sample of a file belongs in time, so that lost samples stay gaps.
+
+A board's counter sizes a loss exactly, but only modulo its wrap. The time column is when a sample
+reached the computer: often late, never early. So the least delay before a jump and the least delay
+after it differ by what was lost, and a stall that is made up for loses nothing.
+"""
+
+import logging
+from collections import deque
+from collections.abc import Iterable
+from pathlib import Path
+
+import numpy as np
+
+from edgeaad.errors import InputError
+from edgeaad.files.readers.hints import Hints
+from edgeaad.native.binding import Floats, Int64
+
+log = logging.getLogger(__name__)
+
+WRAP = 256
+DAY_S = 86400
+MAX_GAP_BYTES = 2 * 2**30
+RATE_TOLERANCE = 0.1  # times that imply a rate further than this from the stated one are not used
+RATE_SPAN_S = 4.0
+COUNTER_AGREES_S = 0.06  # the most that arrival times err by, when they size a gap
+MAX_UNSEEN_LOSS_S = 60  # a longer jump under an unbroken counter is the computer's clock being set
+JITTER_SAMPLES = 32
+MIN_MEASURED_S = 10
+HARMLESS_DRIFT_S = 0.05
+
+
+class Rows:
+    """Blocks of rows as they are read: a counter, the EEG, and perhaps a time."""
+
+    def __init__(self, blocks: Iterable[Floats], timed: bool) -> None:
+        self.eeg: deque[Floats] = deque()
+        channels = slice(1, -1 if timed else None)
+        others = []
+        for block in blocks:
+            self.eeg.append(block[:, channels].copy())
+            others.append(np.delete(block, channels, axis=1))
+        if not sum(map(len, others)):
+            raise InputError("it holds no samples")
+        self.numbers, *times = np.concatenate(others).T
+        self.times: Floats | None = _seconds(times[0]) if times else None
+
+
+def _seconds(times: Floats) -> Floats:
+    """From Unix seconds or milliseconds, or from the time of day."""
+    if times[0] < DAY_S:
+        return np.unwrap(times, period=DAY_S)
+    return times / 1000 if times[0] > 1e11 else times
+
+
+def counter_step(numbers: Floats) -> int:
+    """What a counter usually rises by: 1, 2 with a Daisy, or 0 if it does not count."""
+    if not (np.abs(numbers) < 2**53).all():
+        raise InputError("its first column is not a sample counter")
+    rises = np.mod(np.diff(numbers.astype(np.int64)), WRAP)
+    step = int(np.bincount(rises).argmax()) if len(rises) else 0
+    if step > 2:
+        raise InputError(
+            f"its sample counter mostly rises by {step}, not by 1 or 2: keep the rows and columns "
+            "in the order in which they were recorded"
+        )
+    return step
+
+
+def counted_steps(numbers: Floats, step: int) -> Int64:
+    """Samples from each row to the next: 1, more over a loss, and 0 to a repeated number.
+
+    BrainFlow repeats a number, in a row that is half stale, when a Daisy's packet is lost.
+    """
+    if not step:
+        return np.ones(len(numbers) - 1, np.int64)
+    period = WRAP // step
+    steps = np.diff(numbers.astype(np.int64) // step) % period
+    # One damaged number would pass for the loss of a whole wrap.
+    damaged = np.flatnonzero(steps[:-1] + steps[1:] == period + 2)
+    steps[damaged] = steps[damaged + 1] = 1
+    return steps
+
+
+def lay_out(path: Path, rows: Rows, step: int, fs: float, hints: Hints) -> tuple[Floats, float]:
+    """The EEG with its gaps, and its rate. `step` is the counter's, and 0 to go by time alone."""
+    steps = counted_steps(rows.numbers, step)
+    fs = follow_times(path, steps, rows.times, WRAP // step if step else 0, fs, hints)
+    return spread(rows.eeg, steps), fs
+
+
+def follow_times(
+    path: Path, steps: Int64, times: Floats | None, period: int, fs: float, hints: Hints
+) -> float:
+    """Add to `steps` the losses that only `times` shows, and return the rate to use."""
+    if times is not None and len(times) >= fs:
+        pace = _pace(steps, times, fs)
+        if abs(pace * fs - 1) < RATE_TOLERANCE:
+            unbroken = _add_losses(path, steps, times, period, fs)
+            return _choose_rate(path, _fitted_rate(steps, times, unbroken, fs), steps, fs, hints)
+        shown = f"suggest {1 / pace:.4g} Hz, not {fs:g}" if pace > 0 else "are rounded or broken"
+        log.warning("%s: its times %s, so they are not used to find gaps", path, shown)
+    return _choose_rate(path, None, steps, fs, hints)
+
+
+def _positions(steps: Int64) -> Int64:
+    return np.concatenate(([0], np.cumsum(steps)))
+
+
+def _pace(steps: Int64, times: Floats, fs: float) -> float:
+    """The usual seconds per sample, over spans longer than any burst."""
+    if not (np.abs(times) < 1e12).all():
+        return 0.0
+    span = max(min(round(RATE_SPAN_S * fs), len(times) // 4), 1)
+    stride = max(span // 16, 1)
+    counts, stamps, lag = _positions(steps)[::stride], times[::stride], span // stride
+    return float(np.median((stamps[lag:] - stamps[:-lag]) / (counts[lag:] - counts[:-lag]).clip(1)))
+
+
+def _add_losses(path: Path, steps: Int64, times: Floats, period: int, fs: float) -> slice:
+    """Returns the longest run of rows whose count owes nothing to the times."""
+    excess = np.diff(times) - steps / fs
+    least = period / 2 / fs if period else max(0.5 / fs, 4 * _jitter(excess))
+    breaks = [0]
+    for i in np.flatnonzero(np.abs(excess) > least).tolist():
+        reach = round(fs * (2 * least + min(abs(excess[i]), MAX_UNSEEN_LOSS_S))) + 1
+        start = max(i - round(2 * least * fs), breaks[-1])
+        delay = times[start : i + reach + 1] - _positions(steps[start : i + reach]) / fs
+        shift = delay[i + 1 - start :].min() - delay[: i + 1 - start].min()
+        if abs(shift) <= least:
+            continue
+        breaks.append(i + 1)
+        lost = _lost(shift, steps[i], period, fs)
+        if lost is None:
+            log.warning(
+                "%s: its times jump by %.1f s after row %d, which is taken for a change of the "
+                "computer's clock", path, shift, i + 1,
+            )  # fmt: skip
+        else:
+            steps[i] += lost
+    breaks.append(len(times))
+    longest = int(np.diff(breaks).argmax())
+    return slice(breaks[longest], breaks[longest + 1])
+
+
+def _jitter(excess: Floats) -> float:
+    """How far the delay usually wanders within a few samples."""
+    n = min(JITTER_SAMPLES, len(excess))
+    delays = np.cumsum(excess[: len(excess) // n * n].reshape(-1, n), axis=1)
+    return float(np.median(np.ptp(delays, axis=1)))
+
+
+def _lost(shift: float, counted: int, period: int, fs: float) -> int | None:
+    """Samples to add to the `counted` step where time moved on by `shift` more; None if none."""
+    by_time = round(shift * fs)
+    if period:
+        wraps = round(by_time / period) * period
+        counter_agrees = abs(by_time - wraps) < COUNTER_AGREES_S * fs + abs(by_time) / 200
+        if counted == 1 and not (counter_agrees and shift < MAX_UNSEEN_LOSS_S):
+            return None
+        if counter_agrees and counted + wraps > 0:
+            return wraps
+        if -period < by_time < 0:  # the counter started again
+            return max(by_time, 1 - counted)
+    return by_time if by_time > 0 else None
+
+
+def _fitted_rate(steps: Int64, times: Floats, rows: slice, fs: float) -> float | None:
+    stride = max(round(fs / 25), 1)
+    counts, stamps = _positions(steps)[rows][::stride], times[rows][::stride]
+    if counts[-1] - counts[0] < MIN_MEASURED_S * fs:
+        return None
+    return round(1 / float(np.polyfit(counts - counts[0], stamps - stamps[0], 1)[0]), 3)
+
+
+def _choose_rate(
+    path: Path, measured: float | None, steps: Int64, fs: float, hints: Hints
+) -> float:
+    if hints.measure_fs:
+        if measured is None:
+            raise InputError(f"--measure-fs needs {MIN_MEASURED_S} s of sound times; give --fs")
+        return measured
+    drift = abs(steps.sum() / fs - steps.sum() / measured) if measured else 0
+    if hints.with_audio and drift > HARMLESS_DRIFT_S:
+        log.warning(
+            "%s: by its times the board ran at %g Hz, not %g, and ends %.2f s apart from the "
+            "audio: add --measure-fs", path, measured, fs, drift,
+        )  # fmt: skip
+    return fs
+
+
+def spread(blocks: deque[Floats], steps: Int64) -> Floats:
+    """The rows of `blocks`, which is emptied on the way, `steps` apart with NaN between them."""
+    n_channels = blocks[0].shape[1]
+    lost = (steps - 1).clip(0).sum(dtype=float)
+    if lost * n_channels * 8 > MAX_GAP_BYTES:
+        raise InputError(
+            f"its gaps would take over {MAX_GAP_BYTES >> 30} GiB, the longest being "
+            f"{steps.max() - 1} samples after row {steps.argmax() + 1}: split the file there"
+        )
+    positions, kept = _positions(steps), np.concatenate(([True], steps > 0))
+    eeg = np.empty((positions[-1] + 1, n_channels))
+    row = filled = 0
+    while blocks:
+        block = blocks.popleft()
+        these = slice(row, row + len(block))
+        row = these.stop
+        end = positions[row - 1] + 1 if row else 0
+        eeg[filled:end] = np.nan
+        eeg[positions[these][kept[these]]] = block[kept[these]]
+        filled = end
+    return eeg
