@@ -1,0 +1,6 @@
+"""A live, read-only web page about a run."""
+
+from edgeaad.monitor.feed import Feed
+from edgeaad.monitor.server import Server
+
+__all__ = ["Feed", "Server"]

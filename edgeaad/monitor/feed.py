@@ -1,0 +1,72 @@
+"""The last minutes of a run: written by the decision loop, and read by the server's threads."""
+
+import math
+import time
+from collections import deque
+from itertools import count, islice
+from typing import Any, NamedTuple
+
+from edgeaad.dsp import SerialDsp
+from edgeaad.engine import Decision, Engine
+from edgeaad.native.binding import Int32, Mask
+
+SPAN_SECONDS = 180
+MIN_DECISIONS = 30
+MAX_PER_REPLY = 100  # encoding holds the interpreter, so a new page catches up in short steps
+
+
+class _Entry(NamedTuple):
+    number: int
+    time: float
+    decision: Decision
+    link: str
+    round_trip: float | None
+    latency: float
+
+    def to_dict(self) -> dict[str, Any]:
+        extra = ("number", "link", "round_trip", "latency")
+        return self.decision.to_dict() | {name: getattr(self, name) for name in extra}
+
+
+class Feed:
+    """Times `engine` from now on. The loop and the readers share no lock."""
+
+    def __init__(self, engine: Engine, dsp: SerialDsp | None) -> None:
+        length = max(math.ceil(SPAN_SECONDS / engine.hop), MIN_DECISIONS)
+        self._entries: deque[_Entry] = deque(maxlen=length)
+        self._numbers = count(1)
+        self._dsp = dsp
+        self._run = {
+            "started": time.time(),  # tells a page that has stayed open of a new run
+            "channels": engine.channels,
+            "n_talkers": engine.n_talkers,
+            "hop": engine.hop,
+            "span": length * engine.hop,
+        }
+        self._slowest_call = self._latency = 0.0
+        self._process_counts = engine.process_counts
+        engine.process_counts = self._timed  # type: ignore[method-assign]
+
+    def _timed(self, eeg: Int32, envelopes: Int32 | None, mask: Mask) -> list[Decision]:
+        start = time.perf_counter()
+        decisions = self._process_counts(eeg, envelopes, mask)
+        self._slowest_call = max(self._slowest_call, time.perf_counter() - start)
+        if decisions:
+            self._latency, self._slowest_call = self._slowest_call, 0.0
+        return decisions
+
+    def add(self, decision: Decision) -> None:
+        link = (self._dsp.state, self._dsp.round_trip) if self._dsp else ("none", None)
+        number = next(self._numbers)
+        self._entries.append(_Entry(number, time.monotonic(), decision, *link, self._latency))
+
+    def after(self, number: int) -> dict[str, Any]:
+        """The run, and the first few decisions that follow the one with this number."""
+        entries = self._entries.copy()
+        news = list(islice((entry for entry in entries if entry.number > number), MAX_PER_REPLY))
+        return {
+            "run": self._run,
+            "age": time.monotonic() - entries[-1].time if entries else None,
+            "decisions": [entry.to_dict() for entry in news],
+            "more": bool(news) and news[-1] is not entries[-1],
+        }
