@@ -112,14 +112,21 @@ size_t eaad_envelope_count(const eaad_envelope *env, size_t n_frames) {
     return (size_t)((PERIOD - env->to_sample + reach) / PERIOD);
 }
 
+static inline void take_column(int16_t *restrict column, const int16_t *rows, size_t n_rows,
+                               size_t stride) {
+    for (size_t t = 0; t < n_rows; t++) column[t] = rows[t * stride];
+}
+
 /* Drops the frames that no tick will read again, and appends new ones. */
 static void buffer_frames(eaad_envelope *env, const int16_t *audio_q15, size_t n_frames) {
     size_t n_spent = (size_t)(env->tick_start / TICK_HZ), n_kept = env->n_buffered - n_spent;
     for (size_t k = 0; k < env->n_talkers; k++) {
         int16_t *buffer = env->talkers[k].audio_q15;
         memmove(buffer, buffer + n_spent, n_kept * sizeof *buffer);
-        for (size_t t = 0; t < n_frames; t++)
-            buffer[n_kept + t] = audio_q15[t * env->n_talkers + k];
+        if (env->n_talkers == 2) /* the usual case; a constant stride vectorises */
+            take_column(buffer + n_kept, audio_q15 + k, n_frames, 2);
+        else
+            take_column(buffer + n_kept, audio_q15 + k, n_frames, env->n_talkers);
     }
     env->tick_start %= TICK_HZ;
     env->n_buffered = n_kept + n_frames;
@@ -128,11 +135,16 @@ static void buffer_frames(eaad_envelope *env, const int16_t *audio_q15, size_t n
 
 static void measure_levels(eaad_envelope *env) {
     uint32_t start_q16 = (uint32_t)(env->tick_start * ONE_Q16 / TICK_HZ);
-    for (talker *t = env->talkers; t < env->talkers + env->n_talkers; t++) {
-        int32_t audio_q29[TICK_SAMPLES];
-        env->kernels->downsample(&env->filter, t->audio_q15, start_q16, audio_q29);
-        t->level = eaad_gammatone_tick(&t->filters, &env->bank, env->kernels, audio_q29);
-    }
+    int32_t audio_q29[EAAD_MAX_TALKERS][TICK_SAMPLES];
+    talker *t = env->talkers;
+    /* Step by step, not talker by talker, so that the CPU has work while it waits for a result. */
+    for (size_t k = 0; k < env->n_talkers; k++)
+        env->kernels->downsample(&env->filter, t[k].audio_q15, start_q16, audio_q29[k]);
+    int16_t samples[EAAD_MAX_TALKERS][TICK_SAMPLES];
+    for (size_t k = 0; k < env->n_talkers; k++)
+        eaad_gammatone_scale(&t[k].filters, audio_q29[k], samples[k]);
+    for (size_t k = 0; k < env->n_talkers; k++)
+        t[k].level = eaad_gammatone_tick(&t[k].filters, &env->bank, env->kernels, samples[k]);
     env->tick_start += env->audio_fs_hz;
     env->to_tick = env->tick_length;
 }

@@ -48,8 +48,8 @@ static void set_exponent(gammatone *talker, int exponent) {
     talker->scale_q30 = eaad_exp2_q30((int64_t)(exponent - MAX_EXPONENT) * ONE_Q30 * 3 / 5);
 }
 
-int32_t eaad_gammatone_tick(gammatone *talker, const gammatone_bank *bank,
-                            const audio_kernels *kernels, const int32_t audio_q29[TICK_SAMPLES]) {
+void eaad_gammatone_scale(gammatone *talker, const int32_t audio_q29[TICK_SAMPLES],
+                          int16_t samples[TICK_SAMPLES]) {
     int32_t peak = talker->peak_q29 - (talker->peak_q29 >> PEAK_DECAY_BITS);
     for (int i = 0; i < TICK_SAMPLES; i++) {
         int32_t size = audio_q29[i] < 0 ? -audio_q29[i] : audio_q29[i];
@@ -57,14 +57,17 @@ int32_t eaad_gammatone_tick(gammatone *talker, const gammatone_bank *bank,
     }
     if (peak < SILENCE_Q29) { /* rounding would keep the filters ringing for ever */
         *talker = (gammatone){0};
-        return 0;
+        return;
     }
     talker->peak_q29 = peak;
     int exponent = (int)max64(bit_length((uint64_t)peak) - PEAK_BITS, 1);
     if (exponent != talker->exponent) set_exponent(talker, exponent);
-
-    int16_t samples[TICK_SAMPLES];
     for (int i = 0; i < TICK_SAMPLES; i++) samples[i] = (int16_t)(audio_q29[i] >> exponent);
+}
+
+int32_t eaad_gammatone_tick(gammatone *talker, const gammatone_bank *bank,
+                            const audio_kernels *kernels, const int16_t samples[TICK_SAMPLES]) {
+    if (talker->exponent == 0) return 0;
     int64_t sum_q14 = kernels->sum_bands(bank, talker->stages, samples);
     return saturate(mul_q30(sum_q14 * (8 * EAAD_ENVELOPE_ONE >> 14), talker->scale_q30),
                     EAAD_MAX_SAMPLE);

@@ -15,8 +15,12 @@ typedef struct {
 
 void eaad_gammatone_design(gammatone_bank *bank);
 
-/* The envelope over one tick, 0 to EAAD_MAX_SAMPLE. */
+/* Lets the exponent follow a tick of audio, and gives that in the stages' unit, unless at rest. */
+void eaad_gammatone_scale(gammatone *talker, const int32_t audio_q29[TICK_SAMPLES],
+                          int16_t samples[TICK_SAMPLES]);
+
+/* The envelope over the tick just scaled, 0 to EAAD_MAX_SAMPLE. */
 int32_t eaad_gammatone_tick(gammatone *talker, const gammatone_bank *bank,
-                            const audio_kernels *kernels, const int32_t audio_q29[TICK_SAMPLES]);
+                            const audio_kernels *kernels, const int16_t samples[TICK_SAMPLES]);
 
 #endif
