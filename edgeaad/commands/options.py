@@ -1,8 +1,10 @@
 """Options that several commands share."""
 
 import argparse
+import math
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from edgeaad.dsp import SerialDsp
 from edgeaad.engine import Engine
@@ -16,6 +18,15 @@ def names(text: str) -> list[str]:
     if not found:
         raise argparse.ArgumentTypeError("give names with commas between them")
     return found
+
+
+def seconds(text: str) -> float:
+    try:
+        if 0 < float(text) < math.inf:
+            return float(text)
+    except ValueError:
+        pass
+    raise argparse.ArgumentTypeError(f"must be a number of seconds above 0, not {text}")
 
 
 def add_channels_option(parser: argparse.ArgumentParser) -> None:
@@ -41,31 +52,46 @@ def add_engine_options(parser: argparse.ArgumentParser) -> None:
     add_channels_option(parser)
 
 
-def open_engine(
-    args: argparse.Namespace, channels: Sequence[str], fs: float, n_talkers: int | None
-) -> tuple[Engine, list[int]]:
-    """The engine for EEG with these channels, and the columns that it takes, in its order.
+def chosen_channels(args: argparse.Namespace, channels: Sequence[str]) -> list[str]:
+    return [channels[i] for i in find_channels(channels, args.channels or channels)]
 
-    `n_talkers` is that of the audio, and None or 0 if there is none.
-    """
-    chosen = [channels[i] for i in find_channels(channels, args.channels or channels)]
+
+def starting_model(args: argparse.Namespace, channels: Sequence[str]) -> Model:
+    """The --model, which must fit EEG with these channels, or else one that knows nothing."""
+    chosen = chosen_channels(args, channels)
     model = load_model(args.model) if args.model else Model.blank(chosen)
     try:
         find_channels(chosen, model.channels)
     except InputError as error:
         raise InputError(f"{args.model} was trained on other channels: {error}") from error
-    engine = Engine(
-        model,
-        fs,
-        n_talkers=n_talkers if n_talkers and model.needs_audio else None,
-        adapt=args.adapt,
-        audio_delay=args.audio_delay,
-        hop=args.hop,
-        n_states=args.states,
-        limit_db=args.limit_db,
-        slew_db_per_s=args.slew,
-    )
-    return engine, find_channels(channels, model.channels)
+    return model
+
+
+def engine_settings(args: argparse.Namespace) -> dict[str, Any]:
+    """The keyword arguments of `Engine` that the options give."""
+    settings = {
+        "adapt": args.adapt or None,
+        "audio_delay": args.audio_delay,
+        "hop": args.hop,
+        "n_states": args.states,
+        "limit_db": args.limit_db,
+        "slew_db_per_s": args.slew,
+    }
+    return {name: value for name, value in settings.items() if value is not None}
+
+
+def make_engine(model: Model, fs: float, n_talkers: int | None, settings: dict[str, Any]) -> Engine:
+    """`n_talkers` is that of the audio, and None or 0 if there is none."""
+    n_talkers = n_talkers if n_talkers and model.needs_audio else None
+    return Engine(model, fs, n_talkers=n_talkers, **settings)
+
+
+def open_engine(
+    args: argparse.Namespace, channels: Sequence[str], fs: float, n_talkers: int | None
+) -> tuple[Engine, list[int]]:
+    """The engine for EEG with these channels, and the columns that it takes, in its order."""
+    engine = make_engine(starting_model(args, channels), fs, n_talkers, engine_settings(args))
+    return engine, find_channels(channels, engine.channels)
 
 
 def open_dsp(port: str, engine: Engine) -> SerialDsp:

@@ -11,6 +11,8 @@ from edgeaad.native.binding import Int16, Int32, Mask, ffi, lib
 EEG_VALID: int = lib.EAAD_EEG_VALID
 AUDIO_VALID: int = lib.EAAD_AUDIO_VALID
 BOARD_LOST: int = lib.EAAD_BOARD_LOST
+LOST_VALUE: int = lib.EAAD_LOST_VALUE
+COUNTS_PER_UV: int = lib.EAAD_COUNTS_PER_MICROVOLT
 
 
 def real_rows(values: ArrayLike, n_columns: int, name: str, column: str) -> NDArray[Any]:

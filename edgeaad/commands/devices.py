@@ -1,0 +1,78 @@
+"""What `run` and `calibrate` share: the options for a board and for audio, and opening them."""
+
+import argparse
+from contextlib import ExitStack, closing
+from pathlib import Path
+
+from edgeaad.commands.config import apply_config
+from edgeaad.errors import InputError
+from edgeaad.files.electrodes import electrode_names
+from edgeaad.sources.audio import Audio, AudioFile
+from edgeaad.sources.board import DRIVERS, Board, open_board
+from edgeaad.sources.sound_device import Playback, SoundInput
+
+DEFAULT_TALKERS = 2
+AUDIO_SUFFIXES = (".wav", ".flac", ".ogg", ".mp3", ".aif", ".aiff")
+
+
+def add_device_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--board", metavar="NAME", help="a BrainFlow board's name or id, such as cyton-daisy")
+    add("--port", help="the board's serial port")
+    add("--driver", choices=DRIVERS, help="auto reads a Cyton itself where BrainFlow cannot load")
+    add(
+        "--brainflow",
+        metavar="KEY=VALUE",
+        action="append",
+        type=_setting,
+        help="a field of BrainFlowInputParams, such as mac_address; may be repeated",
+    )
+    add("--electrodes", metavar="A,B,…", help="the channels' names in pin order, or ceegrid")
+    add("--audio", metavar="SOURCE", help="a sound input, or a file with a talker per channel")
+    add("--play", metavar="DEVICE", help="play the file on this sound output, into the DSP")
+    add("--talkers", type=int, choices=(2, 3, 4), help="inputs to read from a sound device (2)")
+    add("--config", metavar="FILE.toml", type=Path, help="options from a file; those here win")
+    parser.allow_abbrev = False  # or a misspelt key in the file could pass for an option
+    parser.set_defaults(parser=parser)
+
+
+def complete_options(args: argparse.Namespace) -> None:
+    """Add those of the --config file."""
+    if args.config:
+        apply_config(args.config, args.parser, args)
+    if args.board is None:
+        raise InputError("say which board to read, such as --board cyton-daisy or synthetic")
+
+
+def open_eeg(args: argparse.Namespace, stack: ExitStack) -> tuple[Board, tuple[str, ...]]:
+    """The board, not yet started, and the names of its channels."""
+    board = open_board(args.board, args.port, args.driver or "auto", dict(args.brainflow or ()))
+    stack.callback(board.close)
+    if args.electrodes:
+        return board, electrode_names(args.electrodes, len(board.channels))
+    return board, board.channels
+
+
+def open_audio(args: argparse.Namespace, stack: ExitStack) -> Audio | None:
+    if args.audio == "dsp":
+        raise InputError(
+            "this version cannot take audio from the DSP: give a sound input or a file"
+        )
+    path = Path(args.audio or "")
+    if not (path.is_file() or path.suffix.lower() in AUDIO_SUFFIXES):
+        if args.play:
+            raise InputError("--play plays an audio file: give one as --audio")
+        if not args.audio:
+            return None
+        return stack.enter_context(closing(SoundInput(args.audio, args.talkers or DEFAULT_TALKERS)))
+    file = stack.enter_context(closing(AudioFile(path)))
+    if args.talkers not in (None, file.n_talkers):
+        raise InputError(f"{path} has {file.n_talkers} talkers: leave out --talkers {args.talkers}")
+    return stack.enter_context(closing(Playback(file, args.play))) if args.play else file
+
+
+def _setting(text: str) -> tuple[str, str]:
+    key, equals, value = text.partition("=")
+    if not equals:
+        raise argparse.ArgumentTypeError(f"{text} must have the form KEY=VALUE")
+    return key, value
