@@ -4,7 +4,12 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from edgeaad.decoders import Csp, StimulusReconstruction
+    from edgeaad.decoders import (
+        Csp,
+        StimulusReconstruction,
+        UnsupervisedReconstruction,
+        estimate_delay,
+    )
     from edgeaad.engine import Decision, Engine, Tracker
     from edgeaad.errors import InputError
     from edgeaad.evaluation.crossval import cross_validate
@@ -22,7 +27,9 @@ __all__ = [
     "Recording",
     "StimulusReconstruction",
     "Tracker",
+    "UnsupervisedReconstruction",
     "cross_validate",
+    "estimate_delay",
     "load_model",
     "load_recording",
     "mesd",
@@ -30,7 +37,7 @@ __all__ = [
 
 # Names load on first use, so that a command imports only what it needs.
 _HOMES = {
-    "decoders": ("Csp", "StimulusReconstruction"),
+    "decoders": ("Csp", "StimulusReconstruction", "UnsupervisedReconstruction", "estimate_delay"),
     "engine": ("Decision", "Engine", "Tracker"),
     "errors": ("InputError",),
     "evaluation.crossval": ("cross_validate",),

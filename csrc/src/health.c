@@ -50,7 +50,7 @@ static int64_t typical(const health *h, const int32_t *levels) {
 
 static void learn_usual_level(health *h, size_t c, bool loud) {
     int32_t *usual = &h->usual_levels[c];
-    if (!loud)
+    if (!loud && (h->strikes[c] == 0 || h->levels[c] < *usual))
         *usual += (h->levels[c] - *usual) / h->n_checks;
     else if (h->n_good == 0) /* perhaps it is the past that was wrong */
         *usual += *usual < h->levels[c] ? *usual / CREEP_CHECKS + 1 : 0;
@@ -81,7 +81,7 @@ void eaad_health_step(health *h, const int32_t *swings, const int32_t *offsets) 
     size_t n_good = 0;
     for (size_t c = 0; c < h->n_channels; c++) {
         int64_t expected = clamp64(h->usual_levels[c], usual, PEER_RATIO * usual);
-        bool loud = h->levels[c] * usual > h->noisy_ratio * expected * now;
+        bool loud = h->levels[c] > h->noisy_ratio * max64(expected, now);
         judge(h, c, loud && h->n_checks > FIRST_CHECKS, (int64_t)swings[c] + offsets[c]);
         h->keep[c] = h->states[c] == EAAD_CHANNEL_GOOD ? -1 : 0;
         n_good += h->states[c] == EAAD_CHANNEL_GOOD;

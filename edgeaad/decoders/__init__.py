@@ -4,12 +4,26 @@ from typing import Any
 
 from edgeaad.decoders.base import Decoder
 from edgeaad.decoders.csp import Csp
+from edgeaad.decoders.delay import estimate_delay
 from edgeaad.decoders.reconstruction import StimulusReconstruction
-from edgeaad.files.recording import Recording
+from edgeaad.decoders.unsupervised import UnsupervisedReconstruction
+from edgeaad.files.recording import UNKNOWN, Recording
 
-__all__ = ["DECODERS", "Csp", "Decoder", "StimulusReconstruction", "default_decoder"]
+__all__ = [
+    "DECODERS",
+    "Csp",
+    "Decoder",
+    "StimulusReconstruction",
+    "UnsupervisedReconstruction",
+    "default_decoder",
+    "estimate_delay",
+]
 
-DECODERS: dict[str, type[Decoder[Any]]] = {"sr": StimulusReconstruction, "csp": Csp}
+DECODERS: dict[str, type[Decoder[Any]]] = {
+    "sr": StimulusReconstruction,
+    "sr-unsupervised": UnsupervisedReconstruction,
+    "csp": Csp,
+}
 
 
 def default_decoder(recording: Recording) -> str:
@@ -17,5 +31,10 @@ def default_decoder(recording: Recording) -> str:
 
     Envelopes come first, because direction decoders also learn eye gaze and the trial itself.
     """
-    has_talkers = recording.n_talkers and recording.attended is not None
-    return "csp" if recording.direction is not None and not has_talkers else "sr"
+    has_attended, has_direction = (
+        labels is not None and labels.max() > UNKNOWN
+        for labels in (recording.attended, recording.direction)
+    )
+    if has_attended and recording.n_talkers:
+        return "sr"
+    return "csp" if has_direction else "sr-unsupervised"

@@ -1,11 +1,11 @@
-"""Supervised stimulus reconstruction: a backward model from the EEG to the attended envelope."""
+"""Stimulus reconstruction: a backward model from the EEG to the attended envelope."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from edgeaad.decoders.base import Decoder, talkers_of
+from edgeaad.decoders.base import Decoder, Summary, talkers_of
 from edgeaad.decoders.features import Labels, condition
 from edgeaad.errors import InputError
 from edgeaad.files.model import Model
@@ -15,11 +15,12 @@ from edgeaad.native.learner import Learner
 from edgeaad.native.model import Branch, Reference
 
 
-class StimulusReconstruction(Decoder[Int64]):
-    """Learns from `attended` and the envelopes or audio, with the device's own solver.
+class BackwardModel(Decoder[Summary]):
+    """Fitted with the device's own solver, so that it can go on adapting from where it stands.
 
     By default the `band` is 1 to 9 Hz, the lags run to `tmax` = 0.25 s after the sound, and the
-    `reference` is "average" from four channels up and "recorded" below that.
+    `reference` is "average" from four channels up and "recorded" below that. `audio_delay` is the
+    seconds by which the EEG was recorded later than the audio; see `estimate_delay`.
     """
 
     def __init__(
@@ -28,43 +29,14 @@ class StimulusReconstruction(Decoder[Int64]):
         band: tuple[float, float] | None = None,
         tmax: float | None = None,
         reference: str | None = None,
+        audio_delay: float = 0.0,
     ) -> None:
         if reference is not None and reference.upper() not in Reference.__members__:
             raise InputError(f"the reference is 'average' or 'recorded', not {reference!r}")
-        self.band, self.tmax, self.reference = band, tmax, reference
-
-    def labels(self, recording: Recording) -> Labels:
-        if talkers_of(recording, None) < 2:
-            raise InputError("the recording has one talker; give each talker a column of their own")
-        if recording.attended is None:
-            raise InputError("the recording has no `attended` labels, which the sr decoder needs")
-        return recording.attended
-
-    def summarise(self, recording: Recording) -> Int64:
-        branch, n_channels = self._branch(recording.channels), len(recording.channels)
-        conditioned = condition(
-            recording, self.labels(recording), branch.front_end, with_audio=True
-        )
-        learner = Learner(n_channels, branch.n_lags, recording.n_talkers)
-        for talker, rows in conditioned.runs():
-            learner.add(rows[:, 0, :n_channels], rows[:, 0, n_channels:])
-            learner.label(talker)
-        return learner.statistics()
-
-    def build(self, channels: Sequence[str], summaries: Sequence[Int64], window: float) -> Model:
-        branch = self._branch(channels)
-        statistics = np.sum(summaries, axis=0)
-        if statistics[0] == 0:
-            raise InputError(
-                "there is nothing to learn from: no stretch has `attended` labels, sound, and EEG "
-                "that varies (in µV, not V)"
-            )
-        learner = Learner(len(channels), branch.n_lags, reference=branch.reference)
-        learner.restore(statistics)
-        return Model(tuple(channels), branch, learner.solve(), statistics=statistics)
+        self.band, self.tmax, self.reference, self.audio_delay = band, tmax, reference, audio_delay
 
     def _branch(self, channels: Sequence[str]) -> Branch:
-        branch = Model.blank(channels).branch
+        branch = Model.blank(channels).with_delay(self.audio_delay).branch
         if self.band is not None:
             branch = replace(branch, front_end=replace(branch.front_end, bands=(self.band,)))
         if self.tmax is not None:
@@ -73,3 +45,42 @@ class StimulusReconstruction(Decoder[Int64]):
         if self.reference is not None:
             branch = replace(branch, reference=Reference[self.reference.upper()])
         return branch
+
+    def _solve(self, channels: Sequence[str], statistics: Int64) -> Model:
+        if statistics[0] == 0:
+            raise InputError(
+                "there is nothing to learn from: no stretch has sound, EEG that varies (in µV, "
+                "not V) and, for a supervised decoder, `attended` labels"
+            )
+        branch = self._branch(channels)
+        learner = Learner(len(channels), branch.n_lags, reference=branch.reference)
+        learner.restore(statistics)
+        return Model(tuple(channels), branch, learner.solve(), statistics=statistics)
+
+    @staticmethod
+    def _check_talkers(recording: Recording) -> None:
+        if talkers_of(recording, None) < 2:
+            raise InputError("the recording has one talker; give each talker a column of their own")
+
+
+class StimulusReconstruction(BackwardModel[Int64]):
+    """Learns from `attended` and the envelopes or audio."""
+
+    def labels(self, recording: Recording) -> Labels:
+        self._check_talkers(recording)
+        if recording.attended is None:
+            raise InputError("the recording has no `attended` labels, which the sr decoder needs")
+        return recording.attended
+
+    def summarise(self, recording: Recording) -> Int64:
+        branch, n_channels = self._branch(recording.channels), len(recording.channels)
+        labels = self.labels(recording)
+        conditioned = condition(recording, labels, branch.front_end, with_audio=True)
+        learner = Learner(n_channels, branch.n_lags, recording.n_talkers)
+        for talker, rows in conditioned.runs():
+            learner.add(rows[:, 0, :n_channels], rows[:, 0, n_channels:])
+            learner.label(talker)
+        return learner.statistics()
+
+    def build(self, channels: Sequence[str], summaries: Sequence[Int64], window: float) -> Model:
+        return self._solve(channels, np.sum(summaries, axis=0))

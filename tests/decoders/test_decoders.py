@@ -4,7 +4,16 @@ import numpy as np
 import pytest
 
 import accuracy
-from edgeaad import Csp, Engine, InputError, StimulusReconstruction, cross_validate, load_model
+from edgeaad import (
+    Csp,
+    Engine,
+    InputError,
+    Model,
+    StimulusReconstruction,
+    cross_validate,
+    load_model,
+)
+from edgeaad.decoders import UnsupervisedReconstruction
 from edgeaad.decoders.base import choices, open_stream
 from edgeaad.decoders.csp import FILTER_BANK
 from support import float_engine
@@ -13,6 +22,7 @@ from support.listeners import easy_trial, easy_trials, with_audio
 DECODERS = {
     "sr": StimulusReconstruction,
     "sr with settings": lambda: StimulusReconstruction(band=(2, 8), tmax=0.4, reference="recorded"),
+    "sr-unsupervised": UnsupervisedReconstruction,
     "csp": Csp,
     "csp bank": lambda: Csp(bands=FILTER_BANK, n_filters=3),
 }
@@ -108,6 +118,21 @@ def test_real_eeg_is_at_chance_with_the_wrong_audio(real_data):
     )
 
 
+def test_real_eeg_is_learned_without_labels_nearly_as_well(real_data):
+    listeners = list(accuracy.listeners_of(real_data / "single-talker", accuracy.DAISY))
+    decoders = UnsupervisedReconstruction(), StimulusReconstruction()
+    unsupervised, supervised = (accuracy.mean_accuracy(d, listeners, [5]) for d in decoders)
+    assert unsupervised > supervised - 0.03
+
+
+def test_unsupervised_training_does_not_look_at_labels():
+    unlabelled = [replace(trial, attended=None) for trial in easy_trials()]
+    models = [
+        UnsupervisedReconstruction().fit(trials).model_ for trials in (unlabelled, easy_trials())
+    ]
+    np.testing.assert_array_equal(models[0].weights, models[1].weights)
+
+
 def test_csp_tells_imagined_hands_from_feet(real_data):
     (runs,) = accuracy.listeners_of(real_data / "motor-imagery")
     curve = cross_validate(Csp(), runs, [1])
@@ -115,12 +140,24 @@ def test_csp_tells_imagined_hands_from_feet(real_data):
     assert curve.accuracy[0] >= 0.88
 
 
+def always_good(trials):
+    """The float model has no health checks, so both go without an electrode that fails them."""
+    bad = set()
+    for trial in trials:
+        engine = Engine(Model.blank(trial.channels), trial.fs)
+        bad.update(*(d.bad_channels for d in engine.process(trial.eeg, trial.envelopes)))
+    assert len(bad) <= 1
+    return [name for name in trials[0].channels if name not in bad]
+
+
 @pytest.mark.parametrize(
     "channels", [accuracy.EAR, accuracy.DAISY, None], ids=["ear", "daisy", "all"]
 )
 def test_fixed_point_decides_as_float64_does(real_data, channels):
     decoder, same = StimulusReconstruction(), []
-    for trials in accuracy.listeners_of(real_data / "single-talker", channels):
+    for recordings in accuracy.listeners_of(real_data / "single-talker", channels):
+        good = always_good(recordings)
+        trials = [trial.pick(good) for trial in recordings]
         summaries = [decoder.summarise(trial) for trial in trials]
         for i, expected in enumerate(float_engine.held_out_scores(trials, 5)):
             model = decoder.build(trials[i].channels, summaries[:i] + summaries[i + 1 :], 5)

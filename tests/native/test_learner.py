@@ -82,7 +82,7 @@ def test_solution_matches_dense_float_algebra_on_every_isa(isa, seed):
 def test_a_month_of_one_loud_channel_and_copies_of_another_still_solves():
     eeg, envelope = listening(np.random.default_rng(2), 2000, 16)
     eeg[:, 0] *= 8
-    eeg[:, 8:] = eeg[:, [1]] // 16
+    eeg[:, 8:] = eeg[:, [1]] // 2
     learner = Learner(16, 9)
     learner.restore(exact_statistics(eeg, envelope[:, 0], 9) * 40_000)
     covariance, cross, n = float_engine.moments(eeg, envelope[:, 0])
