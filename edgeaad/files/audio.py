@@ -26,14 +26,18 @@ def open_audio(path: StrPath) -> Iterator[Any]:
         raise InputError(f"cannot read {path} as audio; use WAV, FLAC or OGG ({error})") from error
 
 
+def check_talkers(n_channels: int, source: object) -> None:
+    if n_channels < 2:
+        raise InputError(
+            f"{source} has one channel, and edgeaad does not separate talkers: "
+            "give each talker a channel of its own"
+        )
+
+
 def read_audio(path: StrPath) -> tuple[NDArray[np.float32], int]:
     """The samples, (n_samples, n_talkers), and their rate."""
     with open_audio(path) as file:
-        if file.channels < 2:
-            raise InputError(
-                f"{path} has one channel, and edgeaad does not separate talkers: "
-                "give a file with each talker in a channel of its own"
-            )
+        check_talkers(file.channels, path)
         if file.frames * file.channels * 4 > MAX_BYTES:
             raise InputError(f"{path} is cut short or unpacks to over {MAX_BYTES >> 30} GiB")
         return file.read(dtype="float32"), file.samplerate

@@ -5,6 +5,8 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+import numpy as np
+
 from edgeaad.errors import InputError
 
 BLOCK_CHARS = 2**18
@@ -38,7 +40,12 @@ def blocks(path: Path) -> Iterator[tuple[int, str]]:
             # A card's unused space, or a power cut, leaves NULs; Ctrl-Z is DOS's end of file.
             block = (block + rest).rstrip("\0\x1a")
             yield line, block
-            line += block.count("\n")
+            line += count(block, "\n")
+
+
+def count(block: str, character: str) -> int:
+    """`block.count` for an ASCII character, and several times as fast."""
+    return int(np.count_nonzero(np.frombuffer(block.encode(), np.uint8) == ord(character)))
 
 
 def lines(path: Path) -> Iterator[tuple[int, str]]:

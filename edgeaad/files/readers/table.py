@@ -60,7 +60,7 @@ class Table:
             if line < self.first_line:
                 block = "".join(block.split("\n", self.first_line - line)[self.first_line - line :])
                 line = self.first_line
-            if not block.strip():
+            if not block or block.isspace():
                 continue
             block = self._separated(block)
             values = self._read_at_once(block, columns, clock)
@@ -68,9 +68,7 @@ class Table:
 
     def _read_at_once(self, block: str, columns: Sequence[int], clock: int | None) -> Floats | None:
         """None if anything in the block is out of the ordinary."""
-        n_separators = np.count_nonzero(
-            np.frombuffer(block.encode(), np.uint8) == ord(self.separator)
-        )
+        n_separators = text.count(block, self.separator)
         if self._mark == ",":
             if self.separator == ",":
                 return None
@@ -84,7 +82,7 @@ class Table:
                 delimiter=self.separator,
                 usecols=columns,
                 comments=None,
-                quotechar='"',
+                quotechar='"' if '"' in block else None,
                 ndmin=2,
             )
             # loadtxt does not count the columns that it skips.

@@ -6,7 +6,6 @@ after it differ by what was lost, and a stall that is made up for loses nothing.
 """
 
 import logging
-from collections import deque
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -31,19 +30,25 @@ HARMLESS_DRIFT_S = 0.05
 
 
 class Rows:
-    """Blocks of rows as they are read: a counter, the EEG, and perhaps a time."""
+    """Gathers blocks of rows that hold a counter, the EEG, and if `timed` a time."""
 
     def __init__(self, blocks: Iterable[Floats], timed: bool) -> None:
-        self.eeg: deque[Floats] = deque()
-        channels = slice(1, -1 if timed else None)
-        others = []
+        self.numbers, self.eeg, times = np.empty(0), np.empty((0, 0)), np.empty(0)
         for block in blocks:
-            self.eeg.append(block[:, channels].copy())
-            others.append(np.delete(block, channels, axis=1))
-        if not sum(map(len, others)):
+            _append(self.numbers, block[:, 0])
+            _append(self.eeg, block[:, 1 : -1 if timed else None])
+            if timed:
+                _append(times, block[:, -1])
+        if not len(self.eeg):
             raise InputError("it holds no samples")
-        self.numbers, *times = np.concatenate(others).T
-        self.times: Floats | None = _seconds(times[0]) if times else None
+        self.times = _seconds(times) if timed else None
+
+
+def _append(array: Floats, rows: Floats) -> None:
+    """In place: joining the blocks at the end would hold everything twice."""
+    n = len(array)
+    array.resize((n + len(rows), *rows.shape[1:]), refcheck=False)
+    array[n:] = rows
 
 
 def _seconds(times: Floats) -> Floats:
@@ -189,24 +194,19 @@ def _choose_rate(
     return fs
 
 
-def spread(blocks: deque[Floats], steps: Int64) -> Floats:
-    """The rows of `blocks`, which is emptied on the way, `steps` apart with NaN between them."""
-    n_channels = blocks[0].shape[1]
+def spread(rows: Floats, steps: Int64) -> Floats:
+    """The rows `steps` apart, with NaN between them. A step of 0 drops the row that it leads to."""
+    if (steps == 1).all():
+        return rows
+    n_channels = rows.shape[1]
     lost = (steps - 1).clip(0).sum(dtype=float)
     if lost * n_channels * 8 > MAX_GAP_BYTES:
         raise InputError(
             f"its gaps would take over {MAX_GAP_BYTES >> 30} GiB, the longest being "
             f"{steps.max() - 1} samples after row {steps.argmax() + 1}: split the file there"
         )
-    positions, kept = _positions(steps), np.concatenate(([True], steps > 0))
-    eeg = np.empty((positions[-1] + 1, n_channels))
-    row = filled = 0
-    while blocks:
-        block = blocks.popleft()
-        these = slice(row, row + len(block))
-        row = these.stop
-        end = positions[row - 1] + 1 if row else 0
-        eeg[filled:end] = np.nan
-        eeg[positions[these][kept[these]]] = block[kept[these]]
-        filled = end
-    return eeg
+    positions = _positions(steps)
+    eeg = np.full((positions[-1] + 2, n_channels), np.nan)
+    positions[1:][steps == 0] = -1  # a spare row
+    eeg[positions] = rows
+    return eeg[:-1]

@@ -1,8 +1,7 @@
 """XDF, as LabRecorder writes it, through pyxdf."""
 
 import logging
-from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -17,8 +16,6 @@ from edgeaad.files.recording import Recording
 
 log = logging.getLogger(__name__)
 
-BLOCK_ROWS = 2**14
-
 
 def read(path: Path, hints: Hints) -> Recording:
     pyxdf = import_extra("pyxdf", "files")
@@ -32,13 +29,12 @@ def read(path: Path, hints: Hints) -> Recording:
     fs = hints.rate(about["nominal_srate"]) if about["nominal_srate"] > 0 else hints.fs
     if not fs:
         raise InputError(f"its stream {about['name']} states no rate: add --fs")
-    columns, names, units = zip(*_eeg_channels(stream["info"], samples.shape[1]), strict=True)
+    channels = eeg_channels(*_described_channels(stream["info"], samples.shape[1]))
+    columns, names, units = zip(*channels, strict=True)
     steps = np.ones(len(times) - 1, np.int64)
     fs = follow_times(path, steps, times, 0, fs, hints)
-    scales = np.array(hints.scales(units, path))
-    starts = range(0, len(samples), BLOCK_ROWS)
-    blocks = deque(samples[start : start + BLOCK_ROWS, columns] * scales for start in starts)
-    return Recording(spread(blocks, steps), fs, names)
+    eeg = samples.take(columns, axis=1) * np.array(hints.scales(units, path))
+    return Recording(spread(eeg, steps), fs, names)
 
 
 @contextmanager
@@ -82,22 +78,31 @@ def _choose_stream(streams: list[dict[str, Any]], wanted: str | None) -> dict[st
     return found[0]
 
 
-def _eeg_channels(info: dict[str, Any], n_channels: int) -> list[tuple[int, str, str]]:
-    """The column, name and unit of those typed as EEG, or of every voltage if none is."""
+def eeg_channels(
+    labels: Sequence[str], types: Sequence[str], units: Sequence[str]
+) -> list[tuple[int, str, str]]:
+    """The column, name and unit of an LSL stream's EEG channels, given a text for each or "".
+
+    If none is typed as EEG, they are all that may be voltages.
+    """
+    columns = [i for i, kind in enumerate(types) if kind.casefold() == "eeg"]
+    columns = columns or [i for i, unit in enumerate(units) if microvolts_per(unit or "uV")]
+    if not columns:
+        raise InputError("the stream has no channel that is of type EEG or is a voltage")
+    pins = numbered(len(labels))
+    return [(i, labels[i] or pins[i], units[i]) for i in columns]
+
+
+def _described_channels(info: dict[str, Any], n_channels: int) -> list[list[str]]:
+    """Their labels, their types and their units."""
     described = _child(_child(info, "desc"), "channels")
     elements = described.get("channel", []) if isinstance(described, dict) else []
     if len(elements) != n_channels:
         elements = [None] * n_channels
-    labels, types, units = (
+    return [
         [str(_child(element, tag) or "").strip() for element in elements]
         for tag in ("label", "type", "unit")
-    )
-    typed = [i for i in range(n_channels) if types[i].casefold() == "eeg"]
-    columns = [i for i in typed or range(n_channels) if microvolts_per(units[i] or "uV")]
-    if not columns and not typed:
-        raise InputError(f"its channels are in {units[0]}, which is no voltage")
-    pins = numbered(n_channels)
-    return [(i, labels[i] or pins[i], units[i]) for i in typed or columns]
+    ]
 
 
 def _child(element: Any, tag: str) -> Any:
