@@ -1,0 +1,244 @@
+/* Mutated model files into the reader, and every one that it accepts through the engine, while
+ * electrodes fail, so that the solver and the filter repair meet whatever the file holds. */
+#include "../../csrc/src/crc32.h"
+#include "fuzzing.h"
+
+enum { CRC_AT = 12, SIZE_AT = 8, HEADER_BYTES = 16, MUTANTS_PER_MODEL = 12, MAX_GROWTH = 64 };
+
+static const int64_t MAX_SUM = ((int64_t)EAAD_MAX_CONDITIONED * EAAD_MAX_CONDITIONED) << 30;
+
+typedef struct {
+    uint8_t *bytes;
+    size_t length;
+} file;
+
+static long n_mutants, n_run, n_scored, n_with_bad_channels, n_resolved;
+
+/* ---- Files that are well formed, with wild contents ---- */
+
+/* A number within `limit`: zero, tiny, at the limit, or anything between. */
+static int64_t wild(int64_t limit) {
+    if (one_in(8)) return limit * within(1);
+    return within(limit >> below(63));
+}
+
+/* Blocks of n by n: from a plausible covariance, through nearly singular ones, to sheer noise. */
+static void fill_sums(int64_t *sums, size_t n_blocks, size_t n) {
+    int64_t scale = MAX_SUM >> (one_in(4) ? 0 : below(55));
+    int64_t common = one_in(2) ? 0 : scale - (scale >> below(20));
+    int64_t spread = (scale - common) >> below(12);
+    bool positive = !one_in(4), decays = one_in(2), sparse = one_in(6);
+    for (size_t i = 0; i < n_blocks * n * n; i++) {
+        bool diagonal = i / n % n == i % n && (i < n * n || !decays);
+        sums[i] = (i < n * n || !decays ? common : 0) + within(spread);
+        if (diagonal && positive) sums[i] = scale;
+        if (sparse && one_in(n)) sums[i] = wild(MAX_SUM);
+    }
+}
+
+static int64_t *wild_statistics(const eaad_model *model) {
+    const eaad_branch *b = &model->branch;
+    size_t n = model->n_channels, n_blocks = b->n_lags ? b->n_lags : b->front_end.n_bands;
+    size_t n_before = b->n_lags ? 1 + b->n_lags * n : 0;
+    int64_t *statistics = malloc((n_before + n_blocks * n * n) * sizeof *statistics);
+    int64_t scale = MAX_SUM >> below(55);
+    for (size_t i = 0; i < n_before; i++) statistics[i] = i ? within(scale) : llabs(wild(1 << 30));
+    fill_sums(statistics + n_before, n_blocks, n);
+    return statistics;
+}
+
+static int16_t *wild_weights(size_t n_filters, size_t length) {
+    int16_t *weights = malloc(n_filters * length * sizeof *weights);
+    int64_t limit = EAAD_MAX_WEIGHT_SUM / (int64_t)length;
+    limit = limit < INT16_MAX ? limit : INT16_MAX;
+    bool full = one_in(3);
+    for (size_t i = 0; i < n_filters * length; i++)
+        weights[i] = (int16_t)(full ? limit * (one_in(2) ? 1 : -1) : wild(limit));
+    return weights;
+}
+
+static eaad_front_end wild_front_end(uint32_t n_bands) {
+    eaad_front_end f = {.rate_hz = between(8, EAAD_MAX_RATE_HZ), .n_bands = n_bands};
+    f.order = 2 * between(1, 2);
+    f.delay_ms = one_in(3) ? (int32_t)wild(EAAD_MAX_DELAY_MS) : 0;
+    for (size_t i = 0; i < n_bands; i++) {
+        f.bands[i].high_mhz = between(1000, 500 * f.rate_hz);
+        f.bands[i].low_mhz = below(f.bands[i].high_mhz);
+    }
+    return f;
+}
+
+/* Mostly small, because small is quick. */
+static uint32_t wild_count(uint32_t usual, uint32_t most) {
+    return one_in(100) ? most : between(1, one_in(20) ? most : usual);
+}
+
+static eaad_branch wild_branch(void) {
+    eaad_branch b = {.strength_q16 = (uint32_t)llabs(wild(1 << 16))};
+    if (one_in(2)) {
+        b.kind = EAAD_DIRECTION;
+        b.front_end = wild_front_end(wild_count(2, EAAD_MAX_BANDS));
+        b.n_filters = wild_count(4, EAAD_MAX_FILTERS);
+        b.n_classes = between(EAAD_MIN_TALKERS, EAAD_MAX_TALKERS);
+    } else {
+        b.kind = EAAD_RECONSTRUCTION;
+        b.front_end = wild_front_end(1);
+        b.n_lags = wild_count(6, EAAD_MAX_LAGS);
+        b.reference = below(2);
+    }
+    return b;
+}
+
+static file written(const eaad_model *model) {
+    file f = {.length = eaad_model_write(model, NULL, 0)};
+    if (f.length) eaad_model_write(model, f.bytes = malloc(f.length), f.length);
+    return f;
+}
+
+/* Its length is 0 if the settings happen to be refused. */
+static file wild_file(void) {
+    char names[2 * EAAD_MAX_CHANNELS] = {0};
+    for (size_t c = 0; c < EAAD_MAX_CHANNELS; c++) names[2 * c] = (char)between(1, 127);
+    eaad_model model = {.channel_names = names, .branch = wild_branch()};
+    const eaad_branch *b = &model.branch;
+    size_t n = model.n_channels = wild_count(12, EAAD_MAX_CHANNELS / (1 + b->n_lags / 4));
+    size_t n_features = b->front_end.n_bands * b->n_filters;
+    size_t n_numbers = 2 * n_features + b->n_classes * (n_features + 1);
+
+    int16_t *weights = n_features ? wild_weights(n_features, n) : wild_weights(1, n * b->n_lags);
+    int64_t *statistics = wild_statistics(&model);
+    int32_t *classifier = n_features ? malloc(n_numbers * sizeof *classifier) : NULL;
+    for (size_t i = 0; i < n_numbers; i++)
+        classifier[i] = one_in(8) ? INT32_MIN : (int32_t)wild(INT32_MAX);
+    model.weights = n_features || !one_in(8) ? weights : NULL;
+    model.statistics = one_in(8) ? NULL : statistics;
+    model.classifier = classifier;
+    file f = written(&model);
+    free(weights);
+    free(statistics);
+    free(classifier);
+    return f;
+}
+
+/* ---- Mutation ---- */
+
+static void put_word(file f, size_t at, uint32_t word) { memcpy(f.bytes + at, &word, sizeof word); }
+
+/* A copy of just its own length, so that the sanitizer sees a read past the end. */
+static file mutated(file original) {
+    file f = {.length = original.length};
+    if (one_in(4)) f.length = below(original.length + MAX_GROWTH) & (one_in(4) ? ~0u : ~7u);
+    f.bytes = calloc(f.length, 1);
+    memcpy(f.bytes, original.bytes, f.length < original.length ? f.length : original.length);
+    for (uint32_t n = between(1, 4); n > 0 && f.length >= HEADER_BYTES; n--) {
+        size_t settings_end = 320 < f.length ? 320 : f.length;
+        size_t at = below(one_in(4) ? f.length : settings_end);
+        if (one_in(3))
+            f.bytes[at] ^= (uint8_t)(1 << below(8));
+        else if (at / 4 < f.length / 4)
+            put_word(f, at / 4 * 4, (uint32_t)wild(one_in(2) ? 40 : (int64_t)1 << 31));
+    }
+    return f;
+}
+
+static void repair(file f) {
+    if (f.length < HEADER_BYTES) return;
+    put_word(f, SIZE_AT, (uint32_t)f.length);
+    put_word(f, CRC_AT, crc32_of(f.bytes + HEADER_BYTES, f.length - HEADER_BYTES));
+}
+
+/* ---- The engine ---- */
+
+static void check_decision(const eaad_decision *d, const eaad_engine_config *config) {
+    REQUIRE((d->talker == EAAD_NO_TALKER) || (d->state == EAAD_STATE_OK && d->talker >= 0 &&
+                                              d->talker < (int32_t)config->steering.n_talkers));
+    for (size_t k = 0; k < config->steering.n_talkers; k++) {
+        REQUIRE(d->gains_mb[k] <= 0 && d->gains_mb[k] >= -(int32_t)config->steering.limit_mb);
+        REQUIRE(d->p_q16[k] >= 0 && d->p_q16[k] <= 1 << 16);
+        REQUIRE(d->p_direction_q16[k] >= 0 && d->p_direction_q16[k] <= 1 << 16);
+    }
+    static const uint8_t all_good[EAAD_MAX_CHANNELS];
+    n_scored += d->scores_q16[0] != EAAD_NO_SCORE;
+    n_with_bad_channels += memcmp(d->health, all_good, config->model->n_channels) != 0;
+}
+
+/* Each second, some other channels may be flat. */
+static void stream(eaad_engine *engine, const eaad_engine_config *config, uint32_t seconds) {
+    size_t n = config->model->n_channels;
+    int32_t eeg[EAAD_MAX_CHANNELS] = {0}, envelopes[EAAD_MAX_TALKERS];
+    bool flat[EAAD_MAX_CHANNELS] = {0};
+    int64_t amplitude = one_in(8) ? INT32_MAX : 2000;
+    for (uint32_t second = 0; second < seconds; second++) {
+        if (second % 8 == 1 || second % 8 == 2) flat[below(n)] = true;
+        if (second % 8 == 3) memset(flat, 0, n);
+        for (uint32_t t = 0; t < config->fs_mhz / 1000; t++) {
+            for (size_t c = 0; c < n; c++) eeg[c] = flat[c] ? eeg[c] : (int32_t)within(amplitude);
+            for (size_t k = 0; k < EAAD_MAX_TALKERS; k++) envelopes[k] = (int32_t)below(1 << 20);
+            eaad_decision decision;
+            if (eaad_engine_process(engine, eeg, envelopes, NULL, 1, &decision))
+                check_decision(&decision, config);
+        }
+    }
+}
+
+/* Solved weights must keep the bound that the dot product needs. Sums that a file has put at their
+ * limit may well outgrow it. */
+static void check_learned(const eaad_engine *engine, const eaad_model *seed) {
+    eaad_model model = *seed;
+    size_t n_weights = model.branch.n_lags * model.n_channels;
+    int64_t *statistics =
+        malloc(eaad_statistics_length(model.branch.n_lags, model.n_channels) * sizeof *statistics);
+    eaad_engine_learned(engine, &model, statistics);
+    model.statistics = NULL;
+    REQUIRE(eaad_model_check(&model) == EAAD_OK);
+    n_resolved += seed->weights && memcmp(seed->weights, model.weights, 2 * n_weights) != 0;
+    free(statistics);
+}
+
+static void run_engine(const eaad_model *model) {
+    uint32_t n_classes = model->branch.n_classes;
+    eaad_engine_config config = {.model = model, .fs_mhz = between(64000, 128000)};
+    config.steering = eaad_steering_defaults(n_classes ? n_classes : between(2, EAAD_MAX_TALKERS));
+    config.steering.hop_ms = between(EAAD_MIN_HOP_MS, 1000);
+    config.adapt = !n_classes && one_in(2);
+    config.isa = one_in(2) ? EAAD_ISA_PORTABLE : EAAD_ISA_BEST;
+    size_t bytes = eaad_engine_size(&config);
+    void *memory = malloc(bytes);
+    eaad_engine *engine;
+    REQUIRE(eaad_engine_init(&engine, memory, bytes, &config) == EAAD_OK);
+    stream(engine, &config, config.adapt && one_in(40) ? 90 : 5); /* 90: past a segment's end */
+    check_learned(engine, model);
+    free(memory);
+    n_run++;
+}
+
+static bool accepted(file f) {
+    eaad_model model;
+    if (eaad_model_read(&model, f.bytes, f.length) != EAAD_OK) return false;
+    run_engine(&model);
+    return true;
+}
+
+static void fuzz(file original) {
+    REQUIRE(accepted(original));
+    for (int i = 0; i < MUTANTS_PER_MODEL; i++, n_mutants++) {
+        file f = mutated(original);
+        REQUIRE(!accepted(f) ||
+                (f.length == original.length && memcmp(f.bytes, original.bytes, f.length) == 0));
+        if (i % 2) repair(f), accepted(f);
+        free(f.bytes);
+    }
+}
+
+int main(int argc, char **argv) {
+    long count = start_fuzzing(argc, argv, 4000);
+    while (n_mutants < count) {
+        file original = wild_file();
+        if (original.length) fuzz(original);
+        free(original.bytes);
+    }
+    REQUIRE(n_scored > 0 && n_with_bad_channels > 0 && n_resolved > 0);
+    printf("%ld mutated files; %ld models run; %ld windows scored, %ld with bad channels\n",
+           n_mutants, n_run, n_scored, n_with_bad_channels);
+    return 0;
+}
