@@ -57,7 +57,7 @@ def neutral_share(runs):
 
 
 def unrelated_real_runs(folder, channels):
-    """Each listener's own model on EEG with audio that was not heard, a held-out trial at a time."""
+    """Each listener's own model on each held-out trial, with audio that was not heard."""
     for trials in listeners_of(folder, channels):
         for i, trial in enumerate(with_wrong_audio(trials)):
             model = StimulusReconstruction().fit(trials[:i] + trials[i + 1 :]).model_

@@ -134,7 +134,7 @@ def gammatone_sections(centre, fs):
 
 
 class ScipyPipeline:
-    """The same job in float32 numpy and scipy. It is spared resampling, by working at 125 / 4 Hz."""
+    """The same job in float32 numpy and scipy. Working at 125 / 4 Hz spares it resampling."""
 
     WINDOW, SEGMENT, N_LAGS = 31, 60 * 31, 9
 

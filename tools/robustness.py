@@ -91,7 +91,7 @@ def shifted(trial, rng):
 
 
 def days(seed, n_days=3, minutes=40):
-    """Accuracy over the days after a calibration, of (the resumed adapting engine, the fixed one)."""
+    """Accuracy on the days after a calibration, of (the resumed engine, the fixed one)."""
     listener, rng = Listener(seed), np.random.default_rng(seed)
     fixed = state = (
         StimulusReconstruction().fit(listener.trial(15 * MINUTE, switch_every=SWITCH_S)).model_
@@ -168,24 +168,22 @@ def show_electrodes(seeds):
 
 def show_days(seeds):
     resumed, fixed = np.array([days(seed) for seed in seeds]).T
-    print(
-        f"resumed {resumed.mean():.1%}, fixed {fixed.mean():.1%}: {with_error(resumed - fixed)} points"
-    )
+    print(f"resumed {resumed.mean():.1%}, fixed {fixed.mean():.1%}: {with_error(resumed - fixed)}")
 
 
 def show_silence(seeds):
     for adapt in (False, True):
         seconds = np.array([seconds_to_neutral(seed, adapt) for seed in seeds])
+        seconds = seconds[np.isfinite(seconds)]
         print(
-            f"adapt={adapt}: median {np.nanmedian(seconds):.0f} s, worst {np.nanmax(seconds):.0f} s, of {np.isfinite(seconds).sum()} runs"
+            f"{adapt=}: median {np.median(seconds)} s, worst {seconds.max()} s, {len(seconds)} runs"
         )
 
 
 def show_soak(_):
-    for hour, (accuracy, steering, fullness, megabytes) in enumerate(soak(24), 1):
-        print(
-            f"hour {hour:2}: {accuracy:.1%} right, {steering:.0%} steering, statistics {fullness:.0e} full, {megabytes:.1f} MB"
-        )
+    print("hour  right  steering  fullness  MB")
+    for hour, (right, steering, fullness, megabytes) in enumerate(soak(24), 1):
+        print(f"{hour:4} {right:6.1%} {steering:9.0%} {fullness:9.0e} {megabytes:5.1f}")
 
 
 if __name__ == "__main__":

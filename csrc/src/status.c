@@ -17,7 +17,7 @@ const char *eaad_status_text(eaad_status status) {
     case EAAD_E_FS:
         return "the EEG rate must be 64 to 2048 Hz";
     case EAAD_E_AUDIO_FS:
-        return "the audio rate must be 8 to 48 kHz";
+        return "the audio rate must be 8 to 96 kHz";
     case EAAD_E_BAND:
         return "a band must run upwards from 0.1 Hz or more to below half the working rate";
     case EAAD_E_NOT_MODEL:

@@ -21,6 +21,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("dataset", type=Path, help="a folder per listener, with a recording per trial")
     add("--windows", type=numbers, default=[1, 5, 10], metavar="S,S,…", help="default: 1,5,10")
+    add("--audio-delay", type=float, default=0.0, metavar="S", help="as for train, but not auto")
     add_decoder_options(parser)
     add_reading_options(parser)
 
@@ -32,7 +33,7 @@ def main(args: argparse.Namespace) -> None:
     for listener, paths in listeners.items():
         trials = load_trials(paths, args)
         if not results:
-            name, decoder = choose_decoder(args, trials[0])
+            name, decoder = choose_decoder(args, trials[0], args.audio_delay)
         check_labels(paths, trials, decoder)
         try:
             results[listener] = _result(cross_validate(decoder, trials, windows))

@@ -6,10 +6,15 @@ from pathlib import Path
 
 from edgeaad.commands.reading import add_reading_options
 from edgeaad.commands.training import add_decoder_options, check_labels, choose_decoder, load_trials
+from edgeaad.decoders import estimate_delay
 from edgeaad.errors import InputError
 from edgeaad.files.atomic import check_writable
 from edgeaad.files.dataset import find_recordings
 from edgeaad.files.model import is_model
+
+
+def delay(text: str) -> float | None:
+    return None if text.lower() == "auto" else float(text)
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -17,6 +22,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("paths", nargs="+", type=Path, metavar="PATH", help="recordings, or folders of them")
     add("-o", "--output", type=Path, required=True, metavar="FILE", help="the model to write")
     add("--window", type=float, default=1.0, metavar="S", help="the --hop that csp is fitted for")
+    add(
+        "--audio-delay",
+        type=delay,
+        default=0.0,
+        metavar="S",
+        help="how much later the EEG was recorded than the audio, or auto to estimate it",
+    )
     add_decoder_options(parser)
     add_reading_options(parser, audio=True, labels=True)
 
@@ -33,7 +45,8 @@ def main(args: argparse.Namespace) -> None:
             "trial.labels.csv beside each trial.txt"
         )
     trials = load_trials(paths, args)
-    name, decoder = choose_decoder(args, trials[0])
+    audio_delay = estimate_delay(trials) if args.audio_delay is None else args.audio_delay
+    name, decoder = choose_decoder(args, trials[0], audio_delay)
     check_labels(paths, trials, decoder)
     decoder.fit(trials, args.window).save(args.output)
 
@@ -42,11 +55,17 @@ def main(args: argparse.Namespace) -> None:
     if args.json:
         report = {"model": str(args.output), "decoder": name, "channels": channels}
         validation = vars(held_out) if held_out else None
-        print(json.dumps({**report, "minutes": minutes, "validation": validation}))
+        print(
+            json.dumps(
+                {**report, "minutes": minutes, "audio_delay": audio_delay, "validation": validation}
+            )
+        )
         return
     print(f"Wrote {args.output}: {name} on {len(channels)} channels, from {minutes:.1f} minutes.")
+    if args.audio_delay is None:
+        print(f"The EEG comes {audio_delay:+.2f} s after the audio; the model allows for that.")
     if held_out is None:
-        print("Not validated: that takes several recordings, each of which can be left out.")
+        print("Not validated: that takes several labelled recordings, to leave out in turn.")
         return
     print(f"Held out: {held_out.accuracy:.1%} of {held_out.n_windows} windows of 1 s were right.")
     if not held_out.beats_chance:

@@ -7,7 +7,14 @@ from typing import Any
 
 from edgeaad.commands.options import add_channels_option
 from edgeaad.commands.reading import load
-from edgeaad.decoders import DECODERS, Csp, Decoder, StimulusReconstruction, default_decoder
+from edgeaad.decoders import (
+    DECODERS,
+    Csp,
+    Decoder,
+    StimulusReconstruction,
+    UnsupervisedReconstruction,
+    default_decoder,
+)
 from edgeaad.decoders.csp import FILTER_BANK
 from edgeaad.errors import InputError
 from edgeaad.files.dataset import AUDIO_SUFFIXES, LABELS_SUFFIXES
@@ -28,7 +35,9 @@ def add_decoder_options(parser: argparse.ArgumentParser) -> None:
     add("--filter-bank", action="store_true", help="csp in 14 bands from 1 to 30 Hz")
 
 
-def choose_decoder(args: argparse.Namespace, first: Recording) -> tuple[str, Decoder[Any]]:
+def choose_decoder(
+    args: argparse.Namespace, first: Recording, audio_delay: float
+) -> tuple[str, Decoder[Any]]:
     """The decoder that was asked for, or else the best one for the `first` recording."""
     name = args.decoder or default_decoder(first)
     if name == "csp":
@@ -36,7 +45,8 @@ def choose_decoder(args: argparse.Namespace, first: Recording) -> tuple[str, Dec
         return name, Csp(bands=bands)
     if args.filter_bank:
         raise InputError("--filter-bank needs --decoder csp")
-    return name, StimulusReconstruction(band=args.band)
+    backward = StimulusReconstruction if name == "sr" else UnsupervisedReconstruction
+    return name, backward(band=args.band, audio_delay=audio_delay)
 
 
 def load_trials(paths: Sequence[Path], args: argparse.Namespace) -> list[Recording]:

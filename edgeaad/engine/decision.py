@@ -19,8 +19,8 @@ class Decision:
 
     `scores` is this window's own evidence for each talker: None if there is none at all, and with
     None for a silent talker. `p` is the tracked belief. Unless `status` is "ok", `talker` is None
-    and `gains_db` head for 0. `bad_channels` names those left out, each "flat", "railed" or "noisy".
-    Direction models add this window's `direction` and its posterior.
+    and `gains_db` head for 0. `bad_channels` names those left out, each "flat", "railed" or
+    "noisy". Direction models add this window's `direction` and its posterior.
     """
 
     t: float

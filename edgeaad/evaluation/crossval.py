@@ -8,7 +8,7 @@ import numpy as np
 
 from edgeaad.decoders.base import Decoder, same_channels
 from edgeaad.errors import InputError
-from edgeaad.files.recording import Recording
+from edgeaad.files.recording import UNKNOWN, Recording
 from edgeaad.native.steering import check_window
 
 
@@ -33,6 +33,8 @@ def cross_validate(
     trials = same_channels(recordings)
     if len(trials) < 2:
         raise InputError("leaving one trial out takes two or more recordings of a listener")
+    if all(decoder.labels(trial).max() == UNKNOWN for trial in trials):
+        raise InputError("the recordings have no labels to score against")
     summaries = [decoder.summarise(trial) for trial in trials]
     n_correct, n_windows = np.zeros((2, len(windows)), int)
     for held_out, trial in enumerate(trials):

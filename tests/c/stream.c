@@ -160,7 +160,7 @@ static void check_direction(shape s, eaad_isa isa) {
 }
 
 static void run_checks(eaad_isa isa, int seconds) {
-    enum { SECONDS_TO_SOLVE = 66 };
+    enum { SECONDS_TO_SOLVE = 72 }; /* a minute of usable signal, and the faults */
     static const shape shapes[] = {
         {16, 125, 2, 16000}, {1, 64, 3, 8000}, {23, 2048, 2, 44100}, {67, 250, 4, 8000}};
     for (size_t i = 0; i < sizeof shapes / sizeof *shapes; i++) {

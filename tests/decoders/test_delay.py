@@ -1,10 +1,11 @@
+import json
 from dataclasses import replace
 
 import numpy as np
 import pytest
 
 import accuracy
-from edgeaad import Engine, InputError, StimulusReconstruction, cross_validate
+from edgeaad import Engine, InputError, StimulusReconstruction, cross_validate, load_model
 from edgeaad.decoders import estimate_delay
 from edgeaad.simulation.listener import Listener
 from support.listeners import easy_model, easy_trial, easy_trials
@@ -51,3 +52,15 @@ def test_a_given_delay_is_undone_in_training_and_in_decoding(delay):
 def test_a_delay_past_the_limit_is_refused():
     with pytest.raises(InputError, match="within ±2 s"):
         Engine(easy_model(), 125, audio_delay=40)
+
+
+def test_train_estimates_the_delay_without_labels_and_the_model_keeps_it(cli, tmp_path):
+    trial = late(Listener(1).trial(600), 0.6)
+    replace(trial, attended=None).save(tmp_path / "late.npz")
+    result = cli("train", "late.npz", "--audio-delay", "auto", "-o", "m.eaad", "--json")
+    report = json.loads(result.stdout)
+    assert report["decoder"] == "sr-unsupervised"
+    assert report["audio_delay"] == pytest.approx(0.6, abs=0.07)
+    new = late(Listener(1).trial(300, number=7), 0.6)
+    last = Engine(load_model(tmp_path / "m.eaad"), 125, hop=300).process(new.eeg, new.envelopes)[0]
+    assert last.scores[0] > last.scores[1] + 0.03
