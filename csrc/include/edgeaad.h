@@ -134,17 +134,22 @@ EAAD_API size_t eaad_envelope_process(eaad_envelope *env, const int16_t *audio_q
  * Losses.  A gap in a side's counters comes out as that many invalid samples.
  * Bursts.  A side is waited for, so bursts of up to 500 ms change nothing in the output.
  * Stalls.  After 750 ms of silence the output goes on without that side, on the caller's clock if
- *          both are silent. A side that returns is placed by its time again.
- * Drift.   The output keeps the EEG's clock. When the envelopes have been a sample or more early or
- *          late for two seconds running, some are dropped or repeated.
+ *          both are silent. A side that returns is placed by its counter if its time agrees to
+ *          within 500 ms, and otherwise by its time.
+ * Drift.   Each side's rate, within 3 % of nominal, is fitted to its promptest arrivals. The output
+ *          keeps the EEG's clock and its values; the envelopes are interpolated linearly onto it.
+ *          A loss that a counter hides is made up for within five seconds.
  *
- * Times are microseconds, 0 to 2^60, on any one monotonic clock. */
+ * Times are microseconds, 0 to 2^52, on any one monotonic clock. */
 typedef struct eaad_aligner eaad_aligner;
 
 typedef struct {
     uint32_t fs_mhz;     /* the EEG's nominal rate, and the envelopes' */
     uint32_t n_channels; /* 1 to EAAD_MAX_CHANNELS */
     uint32_t n_talkers;  /* EAAD_MIN_TALKERS to EAAD_MAX_TALKERS, or 0 for no audio */
+    /* The envelopes are read in step with the EEG, as from a file, and dated from its latest block.
+     * They are then never resampled, however fast or unevenly the EEG comes. */
+    bool shared_clock;
 } eaad_aligner_config;
 
 EAAD_API size_t eaad_aligner_size(const eaad_aligner_config *config);
@@ -167,6 +172,14 @@ EAAD_API size_t eaad_aligner_push_envelopes(eaad_aligner *aligner, const int32_t
  * Without audio, `envelopes` may be NULL. */
 EAAD_API size_t eaad_aligner_pull(eaad_aligner *aligner, int64_t now_us, int32_t *eeg,
                                   int32_t *envelopes, uint8_t *mask, size_t max_samples);
+
+/* What a side's arrivals show. Both are 0 for the first four seconds. */
+typedef struct {
+    int32_t ppm;       /* how much faster than nominal it samples, over the last minute */
+    uint32_t burst_ms; /* how long pulls have found it silent, in each of the last four seconds */
+} eaad_clock;
+
+EAAD_API void eaad_aligner_clocks(const eaad_aligner *aligner, eaad_clock *eeg, eaad_clock *audio);
 
 /* ---- Models ---------------------------------------------------------------------------------- */
 

@@ -32,10 +32,22 @@ class Aligned(NamedTuple):
         return Aligned(self.eeg[:n], envelopes, self.mask[:n])
 
 
-class Aligner:
-    """`n_talkers` is 0 where there is no audio."""
+class Clock(NamedTuple):
+    """What one side's arrivals show; zeros for the first four seconds."""
 
-    def __init__(self, fs: float, n_channels: int, n_talkers: int) -> None:
+    ppm: int  # how much faster than nominal it samples
+    burst: float  # seconds for which it keeps falling silent
+
+
+class Aligner:
+    """`n_talkers` is 0 where there is no audio.
+
+    With `shared_clock` the audio is read in step with the EEG, and is never resampled.
+    """
+
+    def __init__(
+        self, fs: float, n_channels: int, n_talkers: int, *, shared_clock: bool = False
+    ) -> None:
         self._n_channels, self._n_talkers = n_channels, n_talkers
         self._aligner, self._memory = create(
             "aligner",
@@ -43,11 +55,25 @@ class Aligner:
             fs_mhz=to_fixed(fs, 1000, "fs"),
             n_channels=n_channels,
             n_talkers=n_talkers,
+            shared_clock=shared_clock,
         )
 
     @property
     def state_bytes(self) -> int:
         return len(self._memory)
+
+    @property
+    def eeg_clock(self) -> Clock:
+        return self._clocks()[0]
+
+    @property
+    def audio_clock(self) -> Clock:
+        return self._clocks()[1]
+
+    def _clocks(self) -> list[Clock]:
+        clocks = ffi.new("eaad_clock[2]")
+        lib.eaad_aligner_clocks(self._aligner, clocks, clocks + 1)
+        return [Clock(clock.ppm, clock.burst_ms / 1000) for clock in clocks]
 
     def process(self, eeg: Block | None, envelopes: Block | None, now: float) -> Iterator[Aligned]:
         """Take int32 blocks of any length, and yield all that is settled at the time `now`."""

@@ -1,5 +1,6 @@
 """An OpenBCI Cyton or Cyton+Daisy on a pseudo-terminal, which BrainFlow's own driver accepts."""
 
+import math
 import threading
 import time
 from collections.abc import Iterable
@@ -8,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from edgeaad.files.boards import MAX_COUNT, MICROVOLTS_PER_COUNT, MIN_COUNT
+from edgeaad.errors import InputError
 from edgeaad.native.binding import Floats
 from edgeaad.native.quantize import real_rows
 from edgeaad.simulation.terminal import TerminalDevice, checked_speed
@@ -16,17 +18,57 @@ from edgeaad.sources import cyton_protocol as wire
 TICK_SECONDS = 1 / wire.PACKETS_PER_SECOND
 
 
+class Radio:
+    """What a real board and dongle do to the stream, and a pseudo-terminal does not.
+
+    The board samples `ppm` faster than it should, the dongle delivers every `lump` seconds, and
+    each packet is lost with probability `loss`, which leaves a Daisy's other half alone.
+    """
+
+    def __init__(
+        self, *, ppm: float = 0.0, lump: float = 0.0, loss: float = 0.0, seed: int = 0
+    ) -> None:
+        if not (abs(ppm) < 1e6 and 0 <= lump < math.inf and 0 <= loss <= 1):
+            raise InputError(
+                "a radio needs ppm within a million, a lump of 0 s or more and a loss of 0 to 1, "
+                f"not {ppm:g}, {lump:g} and {loss:g}"
+            )
+        self._rate, self._lump, self._loss = 1 + ppm * 1e-6, lump, loss
+        self._rng = np.random.default_rng(seed)
+
+    def samples_due(self, seconds: float, fs: float) -> int:
+        """How many have been delivered or lost, this long after the start."""
+        flushed = seconds // self._lump * self._lump if self._lump else seconds
+        return int(flushed * self._rate * fs)
+
+    def transmit(self, samples: Floats, first_sample: int) -> bytes:
+        """The packets that get through, of µV (n, 8) or (n, 16). One with a NaN never does."""
+        width = wire.CHANNELS_PER_PACKET
+        daisy_first = np.roll(samples.astype(np.float64), width, axis=1)
+        microvolts = daisy_first.reshape(-1, width)
+        microvolts[self._rng.random(len(microvolts)) < self._loss] = np.nan
+        return _encode(microvolts, first_sample * samples.shape[1] // width)
+
+
 class CytonEmulator(TerminalDevice):
     """Streams `eeg` to whoever opens `port` and starts the board, `speed` times as fast as life.
 
     `eeg` yields blocks in µV, (n, 8) at 250 Hz or, with `daisy`, (n, 16) at 125 Hz, and may be
     endless. A packet that would hold a NaN is lost. Stopping the board pauses the data.
+    `radio` adds clock error, lumps and random losses.
 
     `started` is set when streaming first starts, which `time.monotonic` put at `started_at`, and
     `ended` once the data has run out; the board then falls silent.
     """
 
-    def __init__(self, eeg: Iterable[ArrayLike], *, daisy: bool, speed: float = 1.0) -> None:
+    def __init__(
+        self,
+        eeg: Iterable[ArrayLike],
+        *,
+        daisy: bool,
+        speed: float = 1.0,
+        radio: Radio | None = None,
+    ) -> None:
         self._packets_per_sample = 2 if daisy else 1
         self.n_channels = wire.CHANNELS_PER_PACKET * self._packets_per_sample
         self.fs = wire.PACKETS_PER_SECOND / self._packets_per_sample
@@ -34,6 +76,7 @@ class CytonEmulator(TerminalDevice):
         self.started_at: float | None = None
         self.samples_sent = 0  # lost ones included
         self._speed = checked_speed(speed)
+        self._radio = radio or Radio()
         self._blocks = iter(eeg)
         self._unsent: Floats = np.empty((0, self.n_channels))
         self._streaming_since: float | None = None
@@ -50,7 +93,8 @@ class CytonEmulator(TerminalDevice):
             self._obey(bytes([command]))
         if self._streaming_since is None or self.ended.is_set():
             return None
-        due = int((time.monotonic() - self._streaming_since) * self._speed * self.fs)
+        seconds = (time.monotonic() - self._streaming_since) * self._speed
+        due = self._radio.samples_due(seconds, self.fs)
         self._send(due - self._samples_in_stream)
         return TICK_SECONDS if self._samples_in_stream == due else 0.0
 
@@ -76,7 +120,7 @@ class CytonEmulator(TerminalDevice):
 
     def _send(self, at_most: int) -> None:
         samples, self._unsent = self._unsent[:at_most], self._unsent[at_most:]
-        self._write(_encode(samples, self._samples_in_stream * self._packets_per_sample))
+        self._write(self._radio.transmit(samples, self._samples_in_stream))
         self._samples_in_stream += len(samples)
         self.samples_sent += len(samples)
         self._refill()
@@ -92,10 +136,8 @@ class CytonEmulator(TerminalDevice):
                 self.ended.set()
 
 
-def _encode(samples: Floats, first_counter: int) -> bytes:
+def _encode(microvolts: Floats, first_counter: int) -> bytes:
     width = wire.CHANNELS_PER_PACKET
-    daisy_first = np.roll(samples.astype(np.float64), width, axis=1)
-    microvolts = daisy_first.reshape(-1, width)
     (kept,) = np.nonzero(~np.isnan(microvolts).any(axis=1))
     counts = np.rint(microvolts[kept] / MICROVOLTS_PER_COUNT)
     words = counts.clip(MIN_COUNT, MAX_COUNT).astype(">i4")
