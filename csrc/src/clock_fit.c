@@ -58,7 +58,7 @@ static int64_t step_ticks(const clock_fit *c) { return c->second / STEPS_PER_SEC
 /* One late window may be a busy host. Two in a row mean that samples went missing uncounted. */
 static void close_window(clock_fit *c) {
     clock_point promptest = c->windows[0].promptest;
-    if (lead(promptest, c->anchor, c->ppm) < -step_ticks(c)) {
+    if (c->n_windows > 1 && lead(promptest, c->windows[1].promptest, c->ppm) < -step_ticks(c)) {
         if (c->doubting) {
             eaad_clock_restart(c, prompter(promptest, c->doubted, c->ppm));
         } else {
