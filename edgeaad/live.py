@@ -9,17 +9,54 @@ import numpy as np
 
 from edgeaad.engine import Decision, Engine
 from edgeaad.native.aligner import Aligned, Aligner, Block
-from edgeaad.native.quantize import AUDIO_VALID, quantize_eeg
+from edgeaad.native.binding import Mask
+from edgeaad.native.quantize import AUDIO_VALID, BOARD_LOST, quantize_eeg
 from edgeaad.sources.audio import Audio, EegClock
 from edgeaad.sources.board import Board
 from edgeaad.sources.envelopes import EnvelopeStream
 
 POLL_SECONDS = 0.02
 BACKLOG_SECONDS = 0.25  # a read this long suggests that more is waiting
+# The aligner waits 750 ms for stalled audio, and then passes on at least this much without it.
+AUDIO_LOST_SECONDS = 0.2
 
 
 class GainSink(Protocol):
     def set_gains(self, gains_db: Sequence[float], /) -> None: ...
+
+
+class _Steering:
+    """Passes the engine's gains to `sink`, but neutral ones from the moment that a source is lost.
+
+    The engine learns of a loss only at its next decision, and then lets go gradually. Its gains
+    are used again once the source is back and a decision is "ok".
+    """
+
+    def __init__(self, sink: GainSink | None, engine: Engine) -> None:
+        self._sink, self._neutral = sink, [0.0] * engine.n_talkers
+        self._most_unheard = AUDIO_LOST_SECONDS * engine.fs if engine.needs_audio else math.inf
+        self._unheard = 0  # samples since the last with audio
+        self._lost = self._holding = False
+
+    def watch(self, mask: Mask) -> None:
+        (heard,) = np.nonzero(mask & AUDIO_VALID)
+        self._unheard = len(mask) - 1 - int(heard[-1]) if len(heard) else self._unheard + len(mask)
+        self._lost = bool((mask[-1:] & BOARD_LOST).any()) or self._unheard > self._most_unheard
+        if self._lost and not self._holding:
+            self.release()
+
+    def follow(self, decision: Decision) -> None:
+        if decision.status == "ok" and not self._lost:
+            self._holding = False
+        self._send(self._neutral if self._holding else decision.gains_db)
+
+    def release(self) -> None:
+        self._holding = True
+        self._send(self._neutral)
+
+    def _send(self, gains_db: Sequence[float]) -> None:
+        if self._sink is not None:
+            self._sink.set_gains(gains_db)
 
 
 class LiveLoop:
@@ -36,7 +73,8 @@ class LiveLoop:
         sink: GainSink | None = None,
         columns: Sequence[int] | None = None,
     ) -> None:
-        self._board, self._audio, self._engine, self._sink = board, audio, engine, sink
+        self._board, self._audio, self._engine = board, audio, engine
+        self._steering = _Steering(sink, engine)
         self._columns = list(range(len(board.channels)) if columns is None else columns)
         self._envelopes = EnvelopeStream(audio, board.fs) if audio else None
         self._aligner = Aligner(board.fs, len(self._columns), audio.n_talkers if audio else 0)
@@ -47,7 +85,8 @@ class LiveLoop:
         """Start the sources now; then yield each decision once its gains have gone to the sink.
 
         Ends after `duration` seconds of stream or, without one, when the audio ends. However it
-        ends, closing the generator included, the sink's last gains are neutral.
+        ends, closing the generator included, the sink's last gains are neutral. They are also
+        neutral, without waiting for a decision, while the board or the audio is lost.
         """
         self._board.start()
         if self._audio:
@@ -57,13 +96,12 @@ class LiveLoop:
     def _decide(self, stream: Iterator[Aligned]) -> Generator[Decision, None, None]:
         try:
             for aligned in stream:
+                self._steering.watch(aligned.mask)
                 for decision in self._engine.process_counts(*aligned):
-                    if self._sink is not None:
-                        self._sink.set_gains(decision.gains_db)
+                    self._steering.follow(decision)
                     yield decision
         finally:
-            if self._sink is not None:
-                self._sink.set_gains([0.0] * self._engine.n_talkers)
+            self._steering.release()
 
     def _for(self, duration: float) -> Iterator[Aligned]:
         remaining = math.ceil(duration * self._board.fs)

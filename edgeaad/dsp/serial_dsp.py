@@ -1,5 +1,6 @@
 """A DSP on a serial port, steered with the link protocol."""
 
+import logging
 import threading
 import time
 from collections.abc import Callable, Iterable
@@ -10,6 +11,8 @@ from edgeaad.dsp.port import Port
 from edgeaad.errors import InputError
 from edgeaad.native.link import TIMEOUT, VERSION, DspHello, LinkReport, LinkState, Sender
 from edgeaad.ports import stable_name
+
+log = logging.getLogger(__name__)
 
 POLL_SECONDS = 0.025
 REOPEN_SECONDS = TIMEOUT  # so that no session outlives its port
@@ -30,6 +33,7 @@ class SerialDsp:
         self._lock = threading.Condition()  # guards the sender and writing; notified as they move
         self._closed = threading.Event()
         self._port: Port | None = self._open()
+        self._announced: str | None = None  # the state that the user knows of, once connected
         self._thread = threading.Thread(target=self._run, name="SerialDsp", daemon=True)
         self._thread.start()
 
@@ -112,11 +116,32 @@ class SerialDsp:
                 self._port.discard_output()  # what a stalled DSP has not taken is stale by now
             self._port.write(frame)
 
+    def _announce(self) -> None:
+        """Logs the first cause of each outage, any mismatch on the way back, and the return."""
+        state, known = self.state, self._announced
+        if state in (known, "closed") or (known is None and state != "connected"):
+            return
+        report = self._report()
+        if state == "connected":
+            if known:
+                log.warning("the DSP on %s is back", self._name)
+        elif report.dsp and report.state in _MISMATCHES and self._port:
+            log.warning(
+                "not reconnecting: the DSP on %s %s", self._name, self._mismatch(report.dsp)
+            )
+        elif known == "connected":
+            fault = "does not answer" if self._port else "is gone"
+            log.warning("the DSP on %s %s; trying to get it back", self._name, fault)
+        else:
+            return
+        self._announced = state
+
     def _run(self) -> None:
         while True:
             if self._port:
                 with closing(self._port) as port, suppress(OSError):
                     self._serve(port)
+                self._announce()
             if self._closed.wait(REOPEN_SECONDS):
                 return
             with suppress(InputError):
@@ -130,6 +155,7 @@ class SerialDsp:
                     self._sender.receive(received, time.monotonic())
                     self._transmit()
                     self._lock.notify_all()
+                self._announce()
                 received = port.read()
         finally:
             with self._lock:

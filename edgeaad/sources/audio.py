@@ -1,13 +1,15 @@
 """What the live loop asks of the talkers' audio, and audio that follows the EEG's clock."""
 
 from collections.abc import Iterable
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
-from edgeaad.errors import InputError, import_extra
+from edgeaad.errors import InputError
+from edgeaad.files.audio import check_talkers, open_audio
 
 FILE_BLOCK_FRAMES = 4096
 
@@ -28,6 +30,7 @@ class Audio(Protocol):
     fs: float
     n_talkers: int
     ended: bool  # everything has been read
+    follows_eeg: bool  # it has no clock of its own, and is read in step with the EEG
 
     def start(self) -> None: ...
 
@@ -42,6 +45,8 @@ class RecordedAudio:
 
     `blocks` yields arrays (n, n_talkers), is read only as far as needed, and may be endless.
     """
+
+    follows_eeg = True
 
     def __init__(self, blocks: Iterable[NDArray[Any]], fs: float, n_talkers: int) -> None:
         self.fs, self.n_talkers = fs, n_talkers
@@ -83,31 +88,18 @@ class AudioFile(RecordedAudio):
     """A file with a talker in each channel, read as it is needed."""
 
     def __init__(self, path: str | Path) -> None:
-        self._soundfile = import_extra("soundfile", "audio")
-        if not Path(path).is_file():
-            raise InputError(f"there is no audio file {path}")
-        try:
-            self._file = self._soundfile.SoundFile(path)
-        except self._soundfile.SoundFileError as error:
-            raise InputError(f"{path} is not audio; use WAV, FLAC or OGG ({error})") from error
-        if self._file.channels < 2:
-            self._file.close()
-            raise one_channel(str(path))
+        with ExitStack() as opened:
+            self._file = opened.enter_context(open_audio(path))
+            check_talkers(self._file.channels, path)
+            self._opened = opened.pop_all()
         super().__init__(self._read_blocks(), self._file.samplerate, self._file.channels)
 
     def _read_blocks(self) -> Iterable[NDArray[np.float32]]:
         try:
             while len(block := self._file.read(FILE_BLOCK_FRAMES, dtype="float32")):
                 yield block
-        except self._soundfile.SoundFileError as error:
+        except RuntimeError as error:  # the base of libsndfile's errors
             raise InputError(f"{self._file.name} is damaged; export it again ({error})") from error
 
     def close(self) -> None:
-        self._file.close()
-
-
-def one_channel(source: str) -> InputError:
-    return InputError(
-        f"{source} has one channel, but each talker needs a channel of its own: "
-        "edgeaad does not separate them"
-    )
+        self._opened.close()

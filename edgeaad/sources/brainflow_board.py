@@ -1,6 +1,7 @@
 """Any board that BrainFlow supports. BrainFlow is imported on use."""
 
-import logging
+import errno
+import os
 import sys
 import time
 from collections.abc import Mapping
@@ -15,8 +16,6 @@ from edgeaad.files.boards import NUMBER_STEPS, board_key, find_board, load_brain
 from edgeaad.native.aligner import Block
 from edgeaad.sources.counter import SampleCounter
 from edgeaad.sources.cyton import Cyton, CytonPort
-
-log = logging.getLogger(__name__)
 
 BUFFER_SAMPLES = 1 << 15  # BrainFlow overwrites the oldest without a word
 
@@ -53,7 +52,8 @@ class BrainFlowBoard:
         board = find_board(shim, name)
         self._name = board_key(board.name)
         params = _input_params(shim, port, settings)
-        relays = board in (shim.BoardIds.PLAYBACK_FILE_BOARD, shim.BoardIds.STREAMING_BOARD)
+        self.plays_a_file = board is shim.BoardIds.PLAYBACK_FILE_BOARD
+        relays = self.plays_a_file or board is shim.BoardIds.STREAMING_BOARD
         if relays and "master_board" not in settings:
             raise InputError(
                 f"{self._name} relays another board: add --brainflow master_board=NAME"
@@ -61,7 +61,8 @@ class BrainFlowBoard:
         self._describe(shim.BoardIds(params.master_board) if relays else board)
         self._board_id, self._params = board.value, params
         self._session: Any = None
-        self._port = Path(port) if port and Path(port).exists() else None  # COM3 is no path
+        # COM3 is no path.
+        self._port = Path(port).resolve() if port and Path(port).exists() else None
         self._rows_read = 0
 
     def _describe(self, board: Any) -> None:
@@ -92,7 +93,7 @@ class BrainFlowBoard:
         if self._session is None:
             return None
         if not self._session.get_board_data_count():
-            self._release_if_unplugged()
+            self._check_plugged()
             return None
         rows = self._session.get_board_data()
         arrived = time.monotonic()
@@ -103,11 +104,10 @@ class BrainFlowBoard:
         self._rows_read += len(samples)
         return Block(samples, np.arange(self._rows_read - len(samples), self._rows_read), arrived)
 
-    def _release_if_unplugged(self) -> None:
+    def _check_plugged(self) -> None:
         """BrainFlow reports nothing when its port vanishes, and its thread then takes a core."""
         if self._port and not self._port.exists():
-            log.warning("the board's port %s is gone", self._port)
-            self.close()
+            raise OSError(errno.ENODEV, os.strerror(errno.ENODEV))
 
     def close(self) -> None:
         # A session that lingered would release its successor on the same port when collected.
@@ -129,6 +129,10 @@ class BrainFlowCyton(BrainFlowBoard):
         if sys.platform == "win32":  # where a port opens only once, and so needs no lock
             self._dongle.serial.close()
         super().start()
+
+    def _check_plugged(self) -> None:
+        if self._dongle.serial.is_open:
+            self._dongle.check()
 
     def close(self) -> None:
         super().close()

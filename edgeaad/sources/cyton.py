@@ -1,6 +1,5 @@
 """The OpenBCI Cyton and Cyton+Daisy on pyserial alone, for hosts where BrainFlow cannot load."""
 
-import logging
 import re
 import time
 from contextlib import suppress
@@ -13,11 +12,10 @@ from edgeaad.errors import InputError
 from edgeaad.files.boards import MICROVOLTS_PER_COUNT, PIN_NAMES
 from edgeaad.native.aligner import Block
 from edgeaad.native.binding import Floats
-from edgeaad.ports import FIND_THE_PORT, open_port
+from edgeaad.ports import FIND_THE_PORT, as_os_error, open_port
 from edgeaad.sources import cyton_protocol as wire
+from edgeaad.sources.connection import WrongDeviceError
 from edgeaad.sources.counter import SampleCounter
-
-log = logging.getLogger(__name__)
 
 REPLY_SECONDS = 4.0
 MAX_READ_BYTES = 1 << 16
@@ -53,7 +51,7 @@ class CytonPort:
         banner = self.ask(wire.STOP + wire.RESET)
         found = DAISY if b"On Daisy" in banner else PLAIN
         if found != self.cyton:
-            raise InputError(
+            raise WrongDeviceError(
                 f"the board on {self.name} has {'a' if found is DAISY else 'no'} Daisy: "
                 f"use --board {found.name}, or check how the Daisy is seated"
             )
@@ -64,6 +62,10 @@ class CytonPort:
         if wire.FAILURE in reply or not reply.endswith(wire.END_OF_REPLY):
             raise InputError(f"no Cyton answers on {self.name}: check the port, {SWITCH_IT_ON}")
         return reply
+
+    def check(self) -> None:
+        """Raises OSError once the dongle is unplugged, even if another has taken its name."""
+        _ = self.serial.in_waiting
 
 
 class PacketDecoder:
@@ -113,19 +115,16 @@ class SerialCyton:
     def start(self) -> None:
         self._port.greet()
         self._port.ask(wire.DEFAULT_SETTINGS)
-        self._serial.timeout = 0
+        with as_os_error():
+            self._serial.timeout = 0
         self._streaming = True
         self._serial.write(wire.START)
 
     def read(self) -> Block | None:
         if not self._streaming:
             return None
-        try:
-            received = self._serial.read(MAX_READ_BYTES)
-        except OSError:
-            log.warning("the board's port %s is gone", self._port.name)
-            self.close()
-            return None
+        self._port.check()
+        received = self._serial.read(MAX_READ_BYTES)
         arrived = time.monotonic()
         return self._counter.count(*self._decoder.decode(received), arrived) if received else None
 

@@ -13,13 +13,16 @@ from edgeaad.files.electrodes import electrode_names
 from edgeaad.simulation.cyton import CytonEmulator
 from edgeaad.sources import brainflow_board, cyton
 from edgeaad.sources.board import open_board
-from edgeaad.sources.cyton import SerialCyton
 from support.streaming import read_board
 from support.waiting import wait_until
 
 needs_brainflow = pytest.mark.skipif(not brainflow_board.loads(), reason="BrainFlow cannot load")
 DRIVERS = ["serial", pytest.param("brainflow", marks=needs_brainflow)]
 RAIL_UV = 187_500
+
+
+def open_files():
+    return [os.path.realpath(link).split()[0] for link in Path("/proc/self/fd").iterdir()]
 
 
 def stream(name, driver, eeg):
@@ -72,8 +75,7 @@ def test_a_port_that_vanishes_is_released_and_falls_silent(driver, caplog):
         wait_until(lambda: board.read() is None and "is gone" in caplog.text)
         assert board.read() is None
         if sys.platform == "linux":
-            held = [os.path.realpath(link) for link in Path("/proc/self/fd").iterdir()]
-            assert not [path for path in held if path.split()[0] == emulator.port]
+            wait_until(lambda: emulator.port not in open_files())
 
 
 @pytest.mark.parametrize("reply", [b"", b"Failure: Communications timeout$$$"])
@@ -170,7 +172,8 @@ def test_where_brainflow_cannot_load_a_cyton_gets_the_serial_reader_and_others_t
         CytonEmulator([np.zeros((9, 16))], daisy=True) as emulator,
         closing(open_board("2", emulator.port)) as board,
     ):
-        assert isinstance(board, SerialCyton)
+        board.start()
+        assert read_board(board, 9)[0].shape == (9, 16)
     with pytest.raises(InputError, match=r"x86-64.*aarch64: build BrainFlow from source"):
         open_board("ganglion")
 
