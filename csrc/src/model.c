@@ -1,4 +1,4 @@
-/* The model file; docs/formats.md gives its bytes. */
+/* The model file; docs/model-format.md gives its bytes. */
 #include "band_filter.h"
 #include "crc32.h"
 #include "direction.h"

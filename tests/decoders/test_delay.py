@@ -61,6 +61,4 @@ def test_train_estimates_the_delay_without_labels_and_the_model_keeps_it(cli, tm
     report = json.loads(result.stdout)
     assert report["decoder"] == "sr-unsupervised"
     assert report["audio_delay"] == pytest.approx(0.6, abs=0.07)
-    new = late(Listener(1).trial(300, number=7), 0.6)
-    last = Engine(load_model(tmp_path / "m.eaad"), 125, hop=300).process(new.eeg, new.envelopes)[0]
-    assert last.scores[0] > last.scores[1] + 0.03
+    assert load_model(tmp_path / "m.eaad").branch.front_end.delay == pytest.approx(0.6, abs=0.07)

@@ -13,7 +13,7 @@ VERSION_1 = Path(__file__).parent / "version-1"
 
 
 def chunks_of(data):
-    """The file as docs/formats.md describes it."""
+    """The file as docs/model-format.md describes it."""
     assert struct.unpack_from("<4sIII", data) == (b"EAAD", 1, len(data), zlib.crc32(data[16:]))
     chunks, at = {}, 16
     while at < len(data):
