@@ -3,6 +3,7 @@
 import argparse
 import logging
 from contextlib import ExitStack, closing
+from typing import TYPE_CHECKING
 
 from edgeaad.commands.devices import add_device_options, complete_options, open_audio, open_eeg
 from edgeaad.commands.display import DecisionDisplay
@@ -14,9 +15,13 @@ from edgeaad.errors import InputError
 from edgeaad.files.channels import find_channels
 from edgeaad.live import LiveLoop
 
+if TYPE_CHECKING:
+    from edgeaad.monitor import Server
+
 log = logging.getLogger(__name__)
 
 DSP_ANSWER_SECONDS = 1.0
+MONITOR_PORT = "8350"
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -24,6 +29,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--dsp", metavar="PORT", help="the DSP's serial port; without it nothing is steered")
     add("--duration", metavar="S", type=seconds, help="stop after this many seconds of stream")
+    add(
+        "--monitor",
+        metavar="[HOST:]PORT",
+        nargs="?",
+        const=MONITOR_PORT,
+        help=f"serve a live page, by default to this machine alone, on port {MONITOR_PORT}",
+    )
     add_engine_options(parser)
     add_keeping_options(parser)
 
@@ -31,9 +43,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def main(args: argparse.Namespace) -> None:
     complete_options(args)
     with ending_on_signals(), ExitStack() as stack:
+        monitor = _open_monitor(args.monitor, stack)
         loop, dsp, keeper = _assemble(args, stack)
         answered = dsp is not None and dsp.wait_connected(DSP_ANSWER_SECONDS)
         decisions = stack.enter_context(closing(loop.run(args.duration)))
+        feed = monitor.watch(keeper.engine, dsp) if monitor else None
         log.info("reading board %s; Ctrl-C stops", args.board)
         if dsp is None:
             log.warning("there is no --dsp, so nothing is steered")
@@ -42,7 +56,17 @@ def main(args: argparse.Namespace) -> None:
         with DecisionDisplay(args.json) as display:
             for decision in decisions:
                 display.show(decision, link=dsp.state if dsp else "none")
+                if feed:
+                    feed.add(decision)
                 keeper.decided(decision)
+
+
+def _open_monitor(address: str | None, stack: ExitStack) -> "Server | None":
+    if address is None:
+        return None
+    from edgeaad.monitor import Server
+
+    return stack.enter_context(Server(address))
 
 
 def _assemble(

@@ -1,6 +1,5 @@
 """A live, read-only web page about a run."""
 
-from edgeaad.monitor.feed import Feed
 from edgeaad.monitor.server import Server
 
-__all__ = ["Feed", "Server"]
+__all__ = ["Server"]

@@ -20,6 +20,8 @@ from ipaddress import IPv4Address, IPv6Address, ip_address
 from socketserver import ThreadingTCPServer
 from typing import Any
 
+from edgeaad.dsp import SerialDsp
+from edgeaad.engine import Engine
 from edgeaad.errors import InputError
 from edgeaad.monitor.feed import Feed
 
@@ -73,7 +75,7 @@ def _content_policy(page: str) -> str:
 
 
 class Server(ThreadingTCPServer):
-    """Takes `address`, `[HOST:]PORT`, at once, and answers from `start` to the end of its block."""
+    """Takes `address`, `[HOST:]PORT`, at once, and answers from `watch` to the end of its block."""
 
     daemon_threads = True
     allow_reuse_address = os.name == "posix"  # on Windows it would let two runs share the port
@@ -98,13 +100,14 @@ class Server(ThreadingTCPServer):
         name = socket.gethostname() if host.is_unspecified else str(host)
         self.url = f"http://{f'[{name}]' if ':' in name else name}:{self.server_address[1]}/"
 
-    def start(self, feed: Feed) -> Feed:
-        self.feed = feed
+    def watch(self, engine: Engine, dsp: SerialDsp | None) -> Feed:
+        """Start answering, and return the feed to which the caller adds each decision."""
+        self.feed = Feed(engine, dsp)
         self._thread.start()
         log.info("the monitor is at %s", self.url)
         if not self.is_private:
             log.warning("anyone on the network can see the monitor: it has no password")
-        return feed
+        return self.feed
 
     def __exit__(self, *exception: object) -> None:
         if self._thread.is_alive():

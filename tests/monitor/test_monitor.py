@@ -1,21 +1,28 @@
 import json
+import re
 import socket
+import sys
 import threading
 import time
 from contextlib import ExitStack, closing
 from http.client import HTTPConnection
+from subprocess import PIPE, Popen
+from urllib.request import ProxyHandler, build_opener
 
 import numpy as np
 import pytest
+import soundfile
 
 from edgeaad import Engine
 from edgeaad.dsp import SerialDsp
 from edgeaad.errors import InputError
 from edgeaad.files.model import Model
-from edgeaad.monitor import Feed, Server
+from edgeaad.monitor import Server
 from edgeaad.monitor.server import MAX_CLIENTS
+from edgeaad.simulation.cyton import CytonEmulator
 from edgeaad.simulation.dsp import VirtualDsp
 from support.browser import CHROMIUM, browser_tab
+from support.streaming import AUDIO_FS, plain_listener
 from support.waiting import wait_until
 
 FS = 64
@@ -26,10 +33,10 @@ CHANNELS = ("L1", "L2", "constructor", MARKUP)
 class Run:
     """An engine on noise, one of whose channels is flat, and its monitor."""
 
-    def __init__(self, port=0, dsp=None, hop=1.0):
-        self.engine = Engine(Model.blank(CHANNELS), FS, n_talkers=2, hop=hop)
+    def __init__(self, port=0, dsp=None):
+        self.engine = Engine(Model.blank(CHANNELS), FS, n_talkers=2)
         self.server = Server(str(port))
-        self.feed = self.server.start(Feed(self.engine, dsp))
+        self.feed = self.server.watch(self.engine, dsp)
         self.port = self.server.server_address[1]
         self._rng = np.random.default_rng(0)
 
@@ -109,9 +116,31 @@ def test_a_malformed_address_is_refused(address):
         Server(address)
 
 
-def test_a_port_in_use_is_refused(run):
-    with pytest.raises(InputError, match="in use"):
-        Server(f"localhost:{run.port}")
+def test_a_port_in_use_is_refused_before_any_device_is_opened(run, refused):
+    options = "--board", "cyton", "--port", "absent", "--monitor", f"localhost:{run.port}"
+    assert "the port is in use" in refused("run", *options)
+
+
+def test_run_serves_the_decisions_that_it_prints(tmp_path):
+    trial = plain_listener(120)
+    soundfile.write(tmp_path / "talkers.wav", trial.audio, AUDIO_FS)
+    (tmp_path / "bench.toml").write_text("monitor = 0")
+    with CytonEmulator([trial.eeg], daisy=True, speed=4) as board, VirtualDsp() as dsp:
+        options = f"--board cyton-daisy --driver serial --port {board.port} --dsp {dsp.port} "
+        options += "--audio talkers.wav --config bench.toml --json"
+        command = [sys.executable, "-m", "edgeaad", "run", *options.split()]
+        with Popen(command, cwd=tmp_path, stdout=PIPE, stderr=PIPE, text=True) as process:
+            try:
+                (url,) = re.findall(r"http://127.0.0.1:\d+/", process.stderr.readline())
+                printed = [json.loads(process.stdout.readline()) for _ in range(3)]
+                with build_opener(ProxyHandler({})).open(url + "feed", timeout=20) as response:
+                    served = json.load(response)["decisions"]
+            finally:
+                process.terminate()
+            assert process.wait(20) == 0
+    for line, row in zip(printed[:2], served[:2], strict=True):
+        assert (row["t"], row["scores"]) == (line["t"], line["scores"])
+        assert row["latency"] > 0
 
 
 @pytest.fixture
