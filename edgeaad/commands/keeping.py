@@ -1,7 +1,7 @@
 """`run --state` and `run --record`. Their modules are imported only by a run that uses them."""
 
 import argparse
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -13,7 +13,8 @@ from edgeaad.commands.options import (
     seconds,
     starting_model,
 )
-from edgeaad.engine import Decision
+from edgeaad.engine import Decision, Engine
+from edgeaad.engine.inputs import Counts
 from edgeaad.errors import InputError
 from edgeaad.files.model import Model
 from edgeaad.native.binding import Int32, Mask
@@ -78,19 +79,24 @@ class Keeper:
         return self._state.resume(seed if args.model else None, chosen_channels(args, channels))
 
     def _record(self, path: Path, stack: ExitStack, model: Model, n_talkers: int) -> None:
-        from edgeaad.files.journal import Header
+        from edgeaad.files.readers.journal import Header
         from edgeaad.files.recorder import Recorder
 
         header = Header(self.engine.fs, n_talkers, model, self._settings)
         recorder = stack.enter_context(closing(Recorder(path, header)))
-        process = self.engine.process_counts
+        tap(self.engine, lambda block, made: recorder.add(*block, [one.to_dict() for one in made]))
 
-        def recorded(eeg: Int32, envelopes: Int32 | None, mask: Mask) -> list[Decision]:
-            decisions = process(eeg, envelopes, mask)
-            recorder.add(eeg, envelopes, mask, [decision.to_dict() for decision in decisions])
-            return decisions
 
-        self.engine.process_counts = recorded  # type: ignore[method-assign]
+def tap(engine: Engine, watcher: Callable[[Counts, list[Decision]], None]) -> None:
+    """Show `watcher` each block that the engine takes, with the decisions that it completes."""
+    process = engine.process_counts
+
+    def watched(eeg: Int32, envelopes: Int32 | None, mask: Mask) -> list[Decision]:
+        decisions = process(eeg, envelopes, mask)
+        watcher((eeg, envelopes, mask), decisions)
+        return decisions
+
+    engine.process_counts = watched  # type: ignore[method-assign]
 
 
 def _check_paths(args: argparse.Namespace) -> None:

@@ -86,14 +86,6 @@ def make_engine(model: Model, fs: float, n_talkers: int | None, settings: dict[s
     return Engine(model, fs, n_talkers=n_talkers, **settings)
 
 
-def open_engine(
-    args: argparse.Namespace, channels: Sequence[str], fs: float, n_talkers: int | None
-) -> tuple[Engine, list[int]]:
-    """The engine for EEG with these channels, and the columns that it takes, in its order."""
-    engine = make_engine(starting_model(args, channels), fs, n_talkers, engine_settings(args))
-    return engine, find_channels(channels, engine.channels)
-
-
 def open_dsp(port: str, engine: Engine) -> SerialDsp:
     """The link, which falls to neutral if a few decisions in a row fail to come."""
     return SerialDsp(port, engine.n_talkers, hold=3 * max(engine.hop, 1))

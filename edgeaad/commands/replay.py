@@ -2,14 +2,24 @@
 
 import argparse
 import time
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 
 from edgeaad.commands.display import DecisionDisplay
-from edgeaad.commands.options import add_engine_options, open_dsp, open_engine
+from edgeaad.commands.options import (
+    add_engine_options,
+    engine_settings,
+    make_engine,
+    open_dsp,
+    starting_model,
+)
 from edgeaad.commands.reading import add_reading_options, load
-from edgeaad.engine.inputs import stream_of
+from edgeaad.engine import Engine
+from edgeaad.engine.inputs import Counts, stream_of
 from edgeaad.errors import InputError
+from edgeaad.files.channels import find_channels
+from edgeaad.files.readers.journal import Header, Journal, is_journal
 
 HANDSHAKE_S = 5.0
 
@@ -24,24 +34,57 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> None:
-    recording = load(args.recording, args, labels=False)
-    engine, columns = open_engine(args, recording.channels, recording.fs, recording.n_talkers)
-    if engine.needs_audio and not recording.n_talkers:
-        raise InputError(
-            f"{args.recording} has no envelopes or audio: give --audio, or a direction model"
-        )
-    recording = recording.pick([recording.channels[column] for column in columns])
-
+    engine, stream = _open(args)
     with ExitStack() as stack:
         dsp = stack.enter_context(open_dsp(args.dsp, engine)) if args.dsp else None
         if dsp and not dsp.wait_connected(HANDSHAKE_S):
             raise InputError(f"no DSP answers on {args.dsp}; check the port and its firmware")
         display = stack.enter_context(DecisionDisplay(args.json, live=args.realtime))
         start = time.monotonic()
-        for block in stream_of(recording, engine.needs_audio):
+        for block in stream:
             for decision in engine.process_counts(*block):
                 if args.realtime:
                     time.sleep(max(start + decision.t - time.monotonic(), 0))
                 if dsp:
                     dsp.set_gains(decision.gains_db)
                 display.show(decision, link=dsp.state if dsp else "none")
+
+
+def _open(args: argparse.Namespace) -> tuple[Engine, Iterator[Counts]]:
+    """A live recording gives the very integers that its run saw, unless an option changes them."""
+    journal = _open_journal(args.recording)
+    if journal and not (args.audio or args.electrodes or args.fs):
+        channels, n_talkers = journal.header.model.channels, journal.header.n_talkers
+        engine = _engine(args, journal.header, channels, journal.header.fs, n_talkers)
+        stream = journal.counts(find_channels(channels, engine.channels))
+    else:
+        recording = load(args.recording, args, labels=False)
+        header, n_talkers = journal.header if journal else None, recording.n_talkers
+        engine = _engine(args, header, recording.channels, recording.fs, n_talkers)
+        stream = stream_of(recording.pick(engine.channels), engine.needs_audio)
+    if engine.needs_audio and not n_talkers:
+        raise InputError(
+            f"{args.recording} has no envelopes or audio: give --audio, or a direction model"
+        )
+    return engine, stream
+
+
+def _open_journal(path: Path) -> Journal | None:
+    try:
+        return Journal(path) if is_journal(path) else None
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from error
+
+
+def _engine(
+    args: argparse.Namespace, run: Header | None, channels: Sequence[str], fs: float, n_talkers: int
+) -> Engine:
+    """With the model and settings of the recorded `run`, if any, wherever the options give none."""
+    model, settings = starting_model(args, channels), dict(run.settings) if run else {}
+    if args.model:
+        settings.pop("adapt", None)  # which was said of another model
+    elif run and model.channels == run.model.channels:
+        model = run.model
+    elif run and run.model.weights is not None:
+        raise InputError("the recorded model needs the recorded channels: give a --model for these")
+    return make_engine(model, fs, n_talkers, settings | engine_settings(args))

@@ -13,7 +13,7 @@ import numpy as np
 from edgeaad.errors import InputError
 from edgeaad.files.atomic import StrPath, check_writable
 from edgeaad.files.disk import Worker, owner_only, sync_name
-from edgeaad.files.journal import DECISIONS, ROWS, Header, frame
+from edgeaad.files.readers.journal import DECISIONS, ROWS, Header, frame
 from edgeaad.files.recording import UNKNOWN
 from edgeaad.native.binding import Int32, Mask
 
@@ -116,4 +116,4 @@ class Recorder:
     def _fail(self, why: str | None) -> None:
         if not self.failed:
             self.failed = True
-            log.warning("the recording %s ends here: %s; decoding goes on", self._path, why)
+            log.warning("the recording %s ends here: %s", self._path, why)

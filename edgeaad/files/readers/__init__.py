@@ -31,6 +31,7 @@ _LINE = rb"(?:\A(?:\xef\xbb\xbf)?|[\r\n])"
 # The first signature that is found decides, whatever the file is called.
 FORMATS = (
     Format("edgeaad recording", "npz", (".npz",), rb"\APK(?s:.*)\.npy"),
+    Format("edgeaad live recording", "journal", (".eaadrec",), rb"\A\x89EAADREC"),
     Format("EDF", "edf", (".edf",), rb"\A0 {7}"),
     Format("BDF", "edf", (".bdf",), rb"\A\xffBIOSEMI"),
     Format("XDF", "xdf", (".xdf",), rb"\AXDF:"),

@@ -19,17 +19,19 @@ from numpy.typing import NDArray
 from edgeaad.errors import InputError
 from edgeaad.files.atomic import StrPath
 from edgeaad.files.model import Model
+from edgeaad.files.readers.hints import Hints
 from edgeaad.files.recording import UNKNOWN, Recording
-from edgeaad.native.binding import Int32, Mask
+from edgeaad.native.binding import Int32, Mask, lib
 from edgeaad.native.quantize import AUDIO_VALID, COUNTS_PER_UV, EEG_VALID, LOST_VALUE
 
 log = logging.getLogger(__name__)
 
-SUFFIX = ".eaadrec"
 MAGIC = b"\x89EAADREC"
 VERSION = 1
 HEAD, MODEL, ROWS, DECISIONS = b"HEAD", b"MODL", b"ROWS", b"DECS"
 MAX_PAYLOAD_BYTES = 64 * 2**20
+MAX_TALKERS: int = lib.EAAD_MAX_TALKERS
+SETTINGS = {"adapt", "audio_delay", "hop", "n_states", "limit_db", "slew_db_per_s"}
 TAG_AND_LENGTH, U32 = struct.Struct("<4sI"), struct.Struct("<I")
 
 Rows = NDArray[np.void]
@@ -80,7 +82,7 @@ class Journal:
     def counts(self, columns: list[int]) -> Iterator[tuple[Int32, Int32 | None, Mask]]:
         """What the engine was given, on these channels, a frame at a time."""
         for rows in self._rows():
-            envelopes = rows["envelopes"].astype(np.int32) if self.header.n_talkers else None
+            envelopes = rows["envelopes"].copy() if self.header.n_talkers else None
             yield rows["eeg"].take(columns, axis=1), envelopes, rows["mask"].copy()
 
     def decisions(self) -> list[dict[str, Any]]:
@@ -127,6 +129,10 @@ class Journal:
             )
 
 
+def read(path: Path, hints: Hints) -> Recording:
+    return Journal(path).recording()
+
+
 def _frames(file: BinaryIO) -> Iterator[tuple[bytes, bytes]]:
     while len(start := file.read(TAG_AND_LENGTH.size)) == TAG_AND_LENGTH.size:
         tag, length = TAG_AND_LENGTH.unpack(start)
@@ -139,13 +145,16 @@ def _frames(file: BinaryIO) -> Iterator[tuple[bytes, bytes]]:
 
 
 def _read_header(file: BinaryIO) -> Header:
-    if file.read(len(MAGIC)) != MAGIC:
-        raise InputError("it is not a recording of `edgeaad run`")
+    file.seek(len(MAGIC))
     if int.from_bytes(file.read(U32.size), "little") > VERSION:
         raise InputError("its format needs a newer edgeaad")
     found = dict(islice(_frames(file), 2))
     try:
         head, model = json.loads(found[HEAD]), Model.from_bytes(found[MODEL])
-        return Header(float(head["fs"]), int(head["n_talkers"]), model, dict(head["settings"]))
+        settings = {name: float(value) for name, value in dict(head["settings"]).items()}
+        header = Header(float(head["fs"]), int(head["n_talkers"]), model, settings)
     except (KeyError, TypeError, ValueError) as error:
         raise InputError("its start is cut short or damaged, so none of it can be read") from error
+    if not 0 <= header.n_talkers <= MAX_TALKERS or not settings.keys() <= SETTINGS:
+        raise InputError("it has talkers or settings that this edgeaad does not know")
+    return header
