@@ -46,7 +46,7 @@ def board(trial, given, tmp_path, monkeypatch):
     with ExitStack() as stack:
 
         def plug(eeg=trial.eeg):
-            port = stack.enter_context(CytonEmulator([eeg], daisy=True, speed=20)).port
+            port = stack.enter_context(CytonEmulator([eeg], daisy=True, speed=40)).port
             options = "--board=cyton-daisy", "--driver=serial", f"--audio={given}/talkers.wav"
             return ["run", *options, f"--port={port}", "--json"]
 
@@ -82,12 +82,12 @@ def read_until(process, wanted):
 def test_sigterm_saves_and_the_next_run_goes_on_with_the_same_delay(board, edgeaad, given):
     seed = f"--model={given}/listener.eaad"
     with started(*board(), seed, "--state=state", "--audio-delay=0.02") as process:
-        read_until(process, lambda decision: decision["t"] >= 25)
+        read_until(process, lambda decision: decision["t"] >= 66)
         process.send_signal(signal.SIGTERM)
         process.communicate()
     assert process.returncode == 0
     saved = load_model("state")
-    assert not np.array_equal(saved.statistics, load_model(given / "listener.eaad").statistics)
+    assert not np.array_equal(saved.weights, load_model(given / "listener.eaad").weights)
     for number, options in enumerate([[seed, "--audio-delay=0.02"], []]):
         saved = load_model("state")
         edgeaad(*board(), *options, "--state=state", f"--record={number}", "--duration=3")
@@ -135,13 +135,13 @@ def test_replay_gives_the_decisions_of_other_kinds_of_run(board, edgeaad, given,
 
 def test_a_full_disk_is_said_once_and_stops_nothing(board, edgeaad):
     def limit():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (30_000, 30_000))
+        resource.setrlimit(resource.RLIMIT_FSIZE, (19_000, 19_000))
 
-    options = "--state=state", "--save-every=1", "--record=run", "--duration=15"
+    options = "--state=state", "--save-every=1", "--record=run", "--duration=8", "--hop=0.5"
     with started(*board(), *options, preexec_fn=limit) as process:
         out, messages = process.communicate()
     live = [json.loads(line) for line in out.splitlines()]
-    assert (process.returncode, len(live)) == (0, 15)
+    assert (process.returncode, len(live)) == (0, 16)
     assert messages.count("cannot save the state") == messages.count("recording run ends") == 1
     assert [path.name for path in Path().iterdir()] == ["run"]
     replayed = edgeaad("replay", "run", "--json")
