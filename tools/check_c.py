@@ -11,7 +11,7 @@ from pathlib import Path
 from c_builds import QEMU, ROOT, build, output_of
 
 EXIT_UNAVAILABLE = 77
-SECONDS = "66"  # past the first solve
+SECONDS = "0"  # the checks lengthen this to reach a solve
 ALLOWED_IMPORTS = re.compile(
     r"eaad_\w+|mem(cmp|cpy|move|set)|strlen"
     r"|_GLOBAL_OFFSET_TABLE_|__cpu_\w+|__stack_chk_\w+|__mem\w+_chk"  # the compiler's own
@@ -24,9 +24,8 @@ def streams() -> Iterator[tuple[str, list[str | Path]]]:
     for name in ("sanitized", "native"):
         stream = build(name) / "stream"
         for isa in ("portable", "avx2", "avx512"):
-            if subprocess.call([stream, isa, "0", "load"], stdout=subprocess.DEVNULL) == (
-                EXIT_UNAVAILABLE
-            ):
+            status = subprocess.call([stream, isa, "0", "load"], stdout=subprocess.DEVNULL)
+            if status == EXIT_UNAVAILABLE:
                 print(f"{isa}, {name}: not on this CPU")
             else:
                 yield f"{isa}, {name}", [stream, isa]

@@ -56,7 +56,7 @@ def per_second(name: str, isa: str, seconds: int, options: list[str]) -> Counter
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
-    add("--seconds", type=int, default=66, help="of signal; the default includes one solve")
+    add("--seconds", type=int, default=72, help="of signal; the default includes one solve")
     add(
         "--scalar-seconds",
         type=int,
@@ -80,6 +80,8 @@ def main() -> None:
             print(f"{n:12,.0f}  {function}")
     neon, scalar = (job.result().total() for job in jobs.values())
     print(f"NEON takes {scalar / neon:.2f} times fewer")
+    if "factor_rows" not in jobs["NEON"].result():
+        sys.exit("the count leaves out the solver: raise --seconds")
     if neon >= MAX_PER_SECOND or scalar < MIN_SCALAR_RATIO * neon:
         sys.exit(f"the targets are under {MAX_PER_SECOND:,.0f} and {MIN_SCALAR_RATIO} times fewer")
 
