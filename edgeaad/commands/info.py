@@ -101,7 +101,7 @@ def show(facts: dict[str, Any], as_json: bool) -> None:
     for name, value in facts.items():
         if value is not None:
             line = f"{name.replace('_', ' '):16}{_worded(value)} {UNITS.get(name, '')}"
-            print(printable(line.rstrip()))
+            print(printable(line).rstrip())
 
 
 def _worded(value: Any) -> str:

@@ -70,7 +70,7 @@ def _stretches(path: Path) -> list[Stretch]:
                 f"line {line} has {len(row)} columns, and line {header_line} names {len(names)}: "
                 "between commas, write decimals with a point"
             )
-        if row and not row[0].startswith("#"):
+        if row:
             row += [""] * (len(names) - len(row))
             rows[line] = {name: cell for name, cell in zip(names, row, strict=True) if name}
     if not rows:

@@ -76,12 +76,13 @@ def is_number(cell: str) -> bool:
 
 def decimal_mark(sample: list[str]) -> str:
     """A comma only if no number has a point, for beside points it may mark thousands."""
-    numbers = "".join(filter(is_number, sample))
+    numbers = "".join(cell for cell in sample if is_number(cell) and "e" not in cell.lower())
     return "," if "," in numbers and "." not in numbers else "."
 
 
 def number(cell: str, mark: str, line: int) -> float:
-    if not is_number(cell) or ("," if mark == "." else ".") in cell:
+    other_mark = ("," if mark == "." else ".") in cell and "e" not in cell.lower()
+    if other_mark or not is_number(cell):
         raise InputError(
             f"line {line}: {quoted(cell)} is not a plain number; write it like 1234{mark}5"
         )

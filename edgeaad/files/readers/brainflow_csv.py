@@ -74,4 +74,5 @@ def read(path: Path, hints: Hints) -> Recording:
             f"its sample counter rises by {found}, and that of {layout.name} by {step}: "
             "check --board"
         )
-    return Recording(*lay_out(path, rows, step, hints.fs or layout.fs, hints), layout.channels)
+    eeg, fs = lay_out(path, rows, step, hints.fs or layout.fs, hints, assumed=not hints.fs)
+    return Recording(eeg, fs, layout.channels)

@@ -14,6 +14,7 @@ from edgeaad.files.recording import Recording
 GANGLION_CHANNELS = 4
 CHANNEL_COUNTS = GANGLION_CHANNELS, 8, 16
 MAX_AUX = 3
+MAX_OTHERS_BEFORE_5, MAX_OTHERS_FROM_5 = 10, 22  # columns beside the EEG
 ZEROS = r'(?is)%board.*\n[" 0.,;\t]+\Z'  # version 5's own sample has these for names
 CLOCK = re.compile(r"\d\d?:\d\d:\d\d[.,]\d+")
 
@@ -49,6 +50,7 @@ def _named_columns(table: Table) -> tuple[int, list[int], list[int]] | None:
         wanted = ["sample index", *(f"exg channel {i}" for i in range(n_channels))]
         if missing := [name for name in wanted if name not in names[: table.width]]:
             raise InputError(f"line {line} names no column {missing[0]!r} that holds numbers")
+        _check_width(table, len(names) + 2)
         counter, *eeg = map(names.index, wanted)
         return counter, eeg, [column for column in _unix_times(table) if column not in eeg][-1:]
     return None
@@ -64,7 +66,17 @@ def _unnamed_columns(table: Table) -> tuple[int, list[int], list[int]]:
             f"line {table.first_line} has {n_values} values, which does not settle the channels: "
             "put a line such as `%Number of channels = 8` at the top, or mend the one there"
         )
+    is_version_5 = any("%board" in line.casefold() for line in table.header)
+    _check_width(table, n_channels + (MAX_OTHERS_FROM_5 if is_version_5 else MAX_OTHERS_BEFORE_5))
     return 0, list(range(1, n_channels + 1)), time
+
+
+def _check_width(table: Table, most: int) -> None:
+    if table.width > most:
+        raise InputError(
+            f"line {table.first_line} has {table.width} columns, more than its header allows: "
+            "where commas part the columns, write decimals with a point"
+        )
 
 
 def _unix_times(table: Table) -> list[int]:

@@ -17,8 +17,10 @@ log = logging.getLogger(__name__)
 
 MAX_HEADER_LINES = 100
 SAMPLE_ROWS = 20
-_ROW = re.compile(r'(?:[" ]*+[-+]?\d[\d.Ee+-]*+[" ]*+[,;\t]){2}')
-_COMMAS_TWO_WAYS = re.compile(r"\d+, -?\d+,\d+, ")  # early GUIs, in a locale with decimal commas
+MIN_NUMBERS = 5  # a Ganglion's row at its shortest; a title has fewer
+_COMMAS_TWO_WAYS = re.compile(
+    r"\d+(?:,0+)?, -?\d+,\d+, "
+)  # early GUIs, in a locale with decimal commas
 
 
 class Table:
@@ -30,12 +32,12 @@ class Table:
     def __init__(self, path: Path, placeholder: str) -> None:
         self._path = path
         head = [line for _, line in islice(text.lines(path), MAX_HEADER_LINES + SAMPLE_ROWS)]
-        starts = [i for i, line in enumerate(head) if _ROW.match(line)]
+        starts = [i for i, line in enumerate(head) if _is_row(line)]
         if starts and re.search(placeholder, "\n".join(head[: starts[0] + 1])):
             del starts[0]
         if not starts:
             raise InputError(
-                f"lines 1 to {len(head)} hold no samples: expected rows of numbers with commas, "
+                f"it has no samples up to line {len(head)}: expected rows of numbers with commas, "
                 "semicolons or tabs between them"
             )
         self.header, self.first_line = head[: starts[0]], starts[0] + 1
@@ -118,6 +120,11 @@ class Table:
             hours, minutes, seconds = (text.number(part, ".", line) for part in parts)
             numbers.append(3600 * hours + 60 * minutes + seconds)
         return numbers
+
+
+def _is_row(line: str) -> bool:
+    """True of a damaged row too, which must not be passed over as a title."""
+    return sum(text.is_number(cell.strip('" ')) for cell in re.split("[,;\t]", line)) >= MIN_NUMBERS
 
 
 def _with_seconds(values: Floats) -> Floats:

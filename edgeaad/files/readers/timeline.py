@@ -87,39 +87,55 @@ def counted_steps(numbers: Floats, step: int) -> Int64:
     return steps
 
 
-def lay_out(path: Path, rows: Rows, step: int, fs: float, hints: Hints) -> tuple[Floats, float]:
+def lay_out(
+    path: Path, rows: Rows, step: int, fs: float, hints: Hints, assumed: bool = False
+) -> tuple[Floats, float]:
     """The EEG with its gaps, and its rate. `step` is the counter's, and 0 to go by time alone."""
     steps = counted_steps(rows.numbers, step)
-    fs = follow_times(path, steps, rows.times, WRAP // step if step else 0, fs, hints)
+    fs = follow_times(path, steps, rows.times, WRAP // step if step else 0, fs, hints, assumed)
     return spread(rows.eeg, steps), fs
 
 
 def follow_times(
-    path: Path, steps: Int64, times: Floats | None, period: int, fs: float, hints: Hints
+    path: Path,
+    steps: Int64,
+    times: Floats | None,
+    period: int,
+    fs: float,
+    hints: Hints,
+    assumed: bool = False,
 ) -> float:
-    """Add to `steps` the losses that only `times` shows, and return the rate to use."""
+    """Add to `steps` the losses that only `times` shows, and return the rate to use.
+
+    A rate that is only `assumed`, as a board's usual one, is refused if the times contradict it.
+    """
+    measured = None
     if times is not None and len(times) >= fs:
-        pace = _pace(steps, times, fs)
-        if abs(pace * fs - 1) < RATE_TOLERANCE:
-            unbroken = _add_losses(path, steps, times, period, fs)
-            return _choose_rate(path, _fitted_rate(steps, times, unbroken, fs), steps, fs, hints)
-        shown = f"suggest {1 / pace:.4g} Hz, not {fs:g}" if pace > 0 else "are rounded or broken"
-        log.warning("%s: its times %s, so they are not used to find gaps", path, shown)
-    return _choose_rate(path, None, steps, fs, hints)
+        fast, usual, slow = _paces(steps, times, fs) * fs
+        if 0 < fast < 1 + RATE_TOLERANCE and slow > 1 - RATE_TOLERANCE:
+            measured = _fitted_rate(steps, times, _add_losses(path, steps, times, period, fs), fs)
+        else:
+            shown = f"suggest {fs / usual:.4g} Hz, not {fs:g}" if fast > 0 else "are rounded"
+            if assumed and fast > 0:
+                raise InputError(f"its times {shown}: check --board, or give the rate with --fs")
+            log.warning("%s: its times %s, so they are not used to find gaps", path, shown)
+    return _choose_rate(path, measured, steps, fs, hints)
 
 
 def _positions(steps: Int64) -> Int64:
     return np.concatenate(([0], np.cumsum(steps)))
 
 
-def _pace(steps: Int64, times: Floats, fs: float) -> float:
-    """The usual seconds per sample, over spans longer than any burst."""
+def _paces(steps: Int64, times: Floats, fs: float) -> Floats:
+    """The low, usual and high seconds per sample, over spans longer than any burst."""
     if not (np.abs(times) < 1e12).all():
-        return 0.0
-    span = max(min(round(RATE_SPAN_S * fs), len(times) // 4), 1)
+        return np.zeros(3)
+    span = max(min(round(RATE_SPAN_S * fs), len(times) // 3), 1)
     stride = max(span // 16, 1)
     counts, stamps, lag = _positions(steps)[::stride], times[::stride], span // stride
-    return float(np.median((stamps[lag:] - stamps[:-lag]) / (counts[lag:] - counts[:-lag]).clip(1)))
+    paces = (stamps[lag:] - stamps[:-lag]) / (counts[lag:] - counts[:-lag]).clip(1)
+    # A clock that is set back makes some spans negative; rounding makes many of them 0.
+    return np.quantile(np.abs(paces), (0.1, 0.5, 0.9))
 
 
 def _add_losses(path: Path, steps: Int64, times: Floats, period: int, fs: float) -> slice:
@@ -132,7 +148,8 @@ def _add_losses(path: Path, steps: Int64, times: Floats, period: int, fs: float)
         start = max(i - round(2 * least * fs), breaks[-1])
         delay = times[start : i + reach + 1] - _positions(steps[start : i + reach]) / fs
         shift = delay[i + 1 - start :].min() - delay[: i + 1 - start].min()
-        if abs(shift) <= least:
+        unconfirmed = steps[i] == 1 and period and len(steps) - i < period / 2  # by what follows
+        if abs(shift) <= least or unconfirmed:
             continue
         breaks.append(i + 1)
         lost = _lost(shift, steps[i], period, fs)
