@@ -96,7 +96,7 @@ def _open_stream(name: str | None, driver: str, settings: Mapping[str, str] | No
 
 
 def _open_driver(name: str, driver: str, settings: Mapping[str, str], port: str | None) -> Board:
-    cyton = _find_cyton(name)
+    cyton = find_cyton(name)
     if driver == "serial" or (driver == "auto" and cyton and not brainflow_board.loads()):
         if cyton is None or settings:
             raise InputError(
@@ -109,6 +109,6 @@ def _open_driver(name: str, driver: str, settings: Mapping[str, str], port: str 
     return brainflow_board.BrainFlowBoard(name, port, settings)
 
 
-def _find_cyton(name: str) -> Cyton | None:
+def find_cyton(name: str) -> Cyton | None:
     key = board_key(name)
     return next((cyton for cyton in CYTONS if key in (cyton.name, str(cyton.board_id))), None)

@@ -22,7 +22,7 @@ _in_use = threading.Lock()  # PortAudio is not safe across threads
 _open_streams: set["Stream"] = set()
 
 
-def _sounddevice() -> Any:
+def load_sounddevice() -> Any:
     try:
         return import_extra("sounddevice", "audio")
     except OSError as error:
@@ -34,14 +34,14 @@ def _sounddevice() -> Any:
 def _skip_shutdown_if_stuck() -> None:
     """PortAudio must not be shut down under a thread that still waits in it."""
     if not _in_use.acquire(blocking=False):
-        atexit.unregister(_sounddevice()._exit_handler)
+        atexit.unregister(load_sounddevice()._exit_handler)
 
 
 class SoundCard:
     """The device with this index, or these words in its name."""
 
     def __init__(self, name: str, kind: Kind) -> None:
-        self.kind, self._sounddevice = kind, _sounddevice()
+        self.kind, self._sounddevice = kind, load_sounddevice()
         atexit.unregister(_skip_shutdown_if_stuck)
         atexit.register(_skip_shutdown_if_stuck)  # after sounddevice's own, so that it runs first
         try:
@@ -111,7 +111,7 @@ class Stream:
     def __init__(
         self, card: SoundCard, fs: float, n_channels: int, callback: Callable[..., None]
     ) -> None:
-        self._sounddevice = sounddevice = _sounddevice()
+        self._sounddevice = sounddevice = load_sounddevice()
         self._failure = f"{card.name} cannot run with {n_channels} channels at {fs:g} Hz"
         make = sounddevice.InputStream if card.kind == "input" else sounddevice.OutputStream
         with self._calling():

@@ -1,0 +1,1 @@
+"""The checks behind `edgeaad doctor`: of the host, the DSP, the board and the electrodes."""

@@ -1,0 +1,59 @@
+"""The DSP's handshake. Only neutral gains are sent."""
+
+import time
+from statistics import median
+
+from edgeaad.checks.finding import Finding, failure
+from edgeaad.dsp import SerialDsp
+from edgeaad.errors import InputError
+from edgeaad.native.link import DspHello
+
+ANSWER_SECONDS = 2.0
+N_PROBES, SECONDS_PER_PROBE = 10, 0.05
+SLOW_ROUND_TRIP = 0.1
+TALKER_COUNTS = (2, 3, 4)
+NO_ANSWER_REMEDY = (
+    "check that it is the DSP's port and not the board's, that the DSP is on, and that its "
+    "firmware speaks the link protocol"
+)
+
+
+def check_dsp(port: str, n_talkers: int | None) -> Finding:
+    """Without `n_talkers`, any number that the DSP mixes will do."""
+    hello = None
+    try:
+        with SerialDsp(port, n_talkers or TALKER_COUNTS[0]) as dsp:
+            try:
+                return _probe(dsp, port, n_talkers or TALKER_COUNTS[0])
+            finally:
+                hello = dsp.hello
+    except InputError as error:
+        if n_talkers is None and hello and hello.n_talkers in TALKER_COUNTS:
+            return check_dsp(port, hello.n_talkers)
+        return failure("dsp", error, NO_ANSWER_REMEDY)
+
+
+def _probe(dsp: SerialDsp, port: str, n_talkers: int) -> Finding:
+    if not dsp.wait_connected(ANSWER_SECONDS):
+        return Finding("dsp", "failed", f"no DSP answers on {port}", NO_ANSWER_REMEDY)
+    round_trips = []
+    for _ in range(N_PROBES):
+        dsp.set_gains([0.0] * n_talkers)
+        time.sleep(SECONDS_PER_PROBE)
+        round_trips.append(dsp.round_trip or 0.0)
+    if dsp.state != "connected" or not (hello := dsp.hello):
+        remedy = "check its cable and its power"
+        return Finding("dsp", "failed", f"the DSP on {port} stopped answering", remedy)
+    return _describe(port, hello, median(round_trips))
+
+
+def _describe(port: str, hello: DspHello, round_trip: float) -> Finding:
+    message = (
+        f"{port} mixes {hello.n_talkers} talkers, down to -{hello.limit_db:g} dB at "
+        f"{hello.slew_db_per_s:g} dB/s; round trip {1000 * round_trip:.1f} ms"
+    )
+    values = hello._asdict() | {"round_trip": round_trip}
+    if round_trip > SLOW_ROUND_TRIP:
+        remedy = "connect it without a hub, and have its firmware read the port in every loop"
+        return Finding("dsp", "warning", f"{message}, which is slow", remedy, values)
+    return Finding("dsp", "ok", message, values=values)
