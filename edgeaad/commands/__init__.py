@@ -17,6 +17,7 @@ COMMANDS = {
     "demo": "watch the whole live path work on a simulated listener",
     "run": "decode live EEG and steer a DSP",
     "doctor": "check the ports, the DSP and the electrodes, and say what to put right",
+    "calibrate": "cue a listener through trials, and train and check a model",
     "replay": "run the engine on a recording",
     "train": "fit a model to recordings",
     "evaluate": "cross-validate a decoder, leaving one trial out",

@@ -3,16 +3,27 @@
 import argparse
 import os
 import tomllib
+from collections.abc import Set
 from pathlib import Path
 from typing import Any
 
 from edgeaad.errors import InputError
 
 
-def apply_config(path: Path, parser: argparse.ArgumentParser, args: argparse.Namespace) -> None:
-    """Fill in the options of `args` that the command line left out."""
+def apply_config(
+    path: Path,
+    parser: argparse.ArgumentParser,
+    args: argparse.Namespace,
+    ignoring: Set[str] = frozenset(),
+) -> None:
+    """Fill in the options of `args` that the command line left out.
+
+    `ignoring` names another command's options, which the file may hold too.
+    """
     from_file = parser.parse_args([])
     for key, value in _read(path).items():
+        if key.replace("-", "_") in ignoring - vars(from_file).keys():
+            continue
         try:
             _parse_setting(parser, key.replace("_", "-"), value, from_file)
         except InputError as error:

@@ -1,6 +1,7 @@
 """What `run` and `calibrate` share: the options for a board and for audio, and opening them."""
 
 import argparse
+from collections.abc import Set
 from contextlib import ExitStack, closing
 from pathlib import Path
 
@@ -36,10 +37,10 @@ def add_device_options(parser: argparse.ArgumentParser) -> None:
     parser.set_defaults(parser=parser)
 
 
-def complete_options(args: argparse.Namespace) -> None:
+def complete_options(args: argparse.Namespace, ignoring: Set[str] = frozenset()) -> None:
     """Add those of the --config file."""
     if args.config:
-        apply_config(args.config, args.parser, args)
+        apply_config(args.config, args.parser, args, ignoring)
     if args.board is None:
         raise InputError("say which board to read, such as --board cyton-daisy or synthetic")
 
@@ -53,7 +54,12 @@ def open_eeg(args: argparse.Namespace, stack: ExitStack) -> tuple[Board, tuple[s
     return board, board.channels
 
 
-def open_audio(args: argparse.Namespace, stack: ExitStack) -> Audio | None:
+def open_audio(
+    args: argparse.Namespace,
+    stack: ExitStack,
+    reader: type[AudioFile] = AudioFile,
+    player: type[Playback] = Playback,
+) -> Audio | None:
     if args.audio == "dsp":
         raise InputError(
             "this version cannot take audio from the DSP: give a sound input or a file"
@@ -65,10 +71,10 @@ def open_audio(args: argparse.Namespace, stack: ExitStack) -> Audio | None:
         if not args.audio:
             return None
         return stack.enter_context(closing(SoundInput(args.audio, args.talkers or DEFAULT_TALKERS)))
-    file = stack.enter_context(closing(AudioFile(path)))
+    file = stack.enter_context(closing(reader(path)))
     if args.talkers not in (None, file.n_talkers):
         raise InputError(f"{path} has {file.n_talkers} talkers: leave out --talkers {args.talkers}")
-    return stack.enter_context(closing(Playback(file, args.play))) if args.play else file
+    return stack.enter_context(closing(player(file, args.play))) if args.play else file
 
 
 def _setting(text: str) -> tuple[str, str]:
