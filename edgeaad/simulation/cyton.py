@@ -8,8 +8,8 @@ from collections.abc import Iterable
 import numpy as np
 from numpy.typing import ArrayLike
 
-from edgeaad.files.boards import MAX_COUNT, MICROVOLTS_PER_COUNT, MIN_COUNT
 from edgeaad.errors import InputError
+from edgeaad.files.boards import MAX_COUNT, MICROVOLTS_PER_COUNT, MIN_COUNT
 from edgeaad.native.binding import Floats
 from edgeaad.native.quantize import real_rows
 from edgeaad.simulation.terminal import TerminalDevice, checked_speed

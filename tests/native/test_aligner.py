@@ -7,6 +7,7 @@ import pytest
 
 from edgeaad.errors import InputError
 from edgeaad.native.aligner import Aligner, Block
+from edgeaad.native.binding import lib
 from edgeaad.native.quantize import AUDIO_VALID, BOARD_LOST, EEG_VALID
 
 FS = 125.0
@@ -47,6 +48,7 @@ class Output:
     audio_ms: np.ndarray
     mask: np.ndarray
     pulled_at: np.ndarray
+    aligner: Aligner
 
     def error_ms(self, after=0.0):
         scored = (self.mask == BOTH) & (self.pulled_at >= after)
@@ -62,7 +64,7 @@ def stream(board, audio, seconds, poll=0.02):
         ):
             heard = np.zeros(len(mask)) if envelopes is None else envelopes[:, 0]
             parts.append((eeg[:, 0], heard, mask, np.full(len(mask), now)))
-    return Output(*map(np.concatenate, zip(*parts, strict=True)))
+    return Output(*map(np.concatenate, zip(*parts, strict=True)), aligner)
 
 
 @pytest.mark.parametrize("audio_start", [-3.0, 0.0, 0.303, 5.0])
@@ -131,11 +133,66 @@ def test_a_board_that_never_starts_is_lost():
     assert len(out.mask) == pytest.approx(3 * FS, abs=4)
 
 
-@pytest.mark.parametrize("ppm", [-5000, 1300, 5000])
-def test_drift_does_not_walk_the_streams_apart(ppm):
-    out = stream(Device(ppm=ppm), Device(), 600, poll=0.097)  # unchecked, 3 s apart by the end
+@pytest.mark.parametrize(("eeg_ppm", "audio_ppm"), [(-5000, 90), (1300, 0), (5000, -5000)])
+def test_each_rate_is_found_and_the_envelopes_are_resampled_without_a_slip(eeg_ppm, audio_ppm):
+    out = stream(Device(ppm=eeg_ppm), Device(ppm=audio_ppm), 100, poll=0.097)
+    assert out.aligner.eeg_clock.ppm == pytest.approx(eeg_ppm, abs=30)
+    assert out.aligner.audio_clock.ppm == pytest.approx(audio_ppm, abs=30)
     assert (out.mask[10:] == BOTH).all()
     assert out.error_ms() < 1000 / 32  # a sample at the decoders' rate
+    assert out.error_ms(after=10) <= 3
+    np.testing.assert_allclose(np.diff(out.audio_ms[10:]), SAMPLE_MS, atol=2)
+
+
+@pytest.mark.parametrize("ppm", [-25_000, 25_000])
+def test_the_worst_oscillator_is_followed_through_bursts(ppm):
+    out = stream(Device(ppm=ppm, burst=0.5), Device(), 40, poll=0.007)
+    assert out.aligner.eeg_clock.ppm == pytest.approx(ppm, abs=500)
+    assert out.error_ms(after=10) < 7 + SAMPLE_MS + 2  # a poll and a sample
+
+
+def test_late_arrivals_and_a_late_second_do_not_move_the_fit():
+    rng = np.random.default_rng(0)
+    board, audio, aligner = Device(ppm=1300), Device(), Aligner(FS, 2, 2)
+    for now in np.arange(0, 40, 0.02):
+        delay = rng.choice([0, 0.05, 0.2]) + 0.2 * (20 < now < 21.5)
+        eeg = board.poll(now - delay)._replace(time=BOOT + now)
+        for out in aligner.process(eeg, audio.poll(now), BOOT + now):
+            assert now < 10 or np.abs(out.eeg - out.envelopes).max() <= 4
+    assert aligner.eeg_clock.ppm == pytest.approx(1300, abs=100)
+
+
+@pytest.mark.parametrize(("burst", "poll"), [(0.016, 0.002), (0.5, 0.02), (0, 0.4)])
+def test_the_burst_length_is_the_devices_and_not_the_callers(burst, poll):
+    aligner = stream(Device(burst=burst), Device(), 8, poll).aligner
+    assert aligner.eeg_clock.burst == pytest.approx(burst, abs=0.025 if burst > 0.1 else 0.003)
+    assert aligner.audio_clock.burst <= SAMPLE_MS / 1000
+
+
+def test_one_silence_is_no_burst():
+    assert stream(Device(silent=(6, 6.6)), None, 9).aligner.eeg_clock.burst == 0
+
+
+def test_any_eeg_value_passes_unchanged_and_full_scale_envelopes_do_not_wrap():
+    extremes = np.int32([[lib.EAAD_LOST_VALUE, 2**31 - 1], [2**31 - 1, -(2**31)]])
+    board, audio, aligner = Device(ppm=5000), Device(), Aligner(FS, 2, 2)
+    parts = []
+    for now in np.arange(0, 10, 0.02):
+        eeg, heard = board.poll(now), audio.poll(now)
+        eeg = eeg._replace(samples=extremes[eeg.counters % 2])
+        heard = heard._replace(samples=np.int32([[2**31 - 1, -(2**31)]] * len(heard.counters)))
+        parts += aligner.process(eeg, heard if len(heard.counters) else None, BOOT + now)
+    eeg, envelopes, mask = map(np.concatenate, zip(*parts, strict=True))
+    np.testing.assert_array_equal(eeg, extremes[np.arange(len(eeg)) % 2])
+    assert (mask[5:] == BOTH).all()
+    assert (envelopes[5:] == [2**31 - 1, -(2**31)]).all()
+
+
+def test_rows_beside_a_lost_envelope_sample_are_not_made_up():
+    out = stream(Device(ppm=3000), Device(lost=[700, *range(900, 950)]), 10)
+    missing = ~out.mask[5:] & AUDIO_VALID > 0
+    assert missing.sum() == pytest.approx(53, abs=1)
+    assert out.error_ms(after=5) <= 2
 
 
 def test_a_loss_that_the_counter_hides_is_found_by_time():
@@ -145,9 +202,9 @@ def test_a_loss_that_the_counter_hides_is_found_by_time():
 
 
 @pytest.mark.parametrize("seed", range(10))
-def test_sides_with_the_same_counters_and_times_stay_exact_at_any_speed(seed):
+def test_sides_on_a_shared_clock_stay_exact_at_any_speed(seed):
     rng = np.random.default_rng(seed)
-    aligner, now, first, n_valid = Aligner(FS, 2, 2), BOOT, 0, 0
+    aligner, now, first, n_valid = Aligner(FS, 2, 2, shared_clock=True), BOOT, 0, 0
     for _ in range(100):
         now += rng.choice([0.001, 0.02, 0.5, 3.0])
         size = rng.choice([0, 1, 7, 300, 2000])
@@ -158,6 +215,24 @@ def test_sides_with_the_same_counters_and_times_stay_exact_at_any_speed(seed):
             np.testing.assert_array_equal(eeg, envelopes)
             n_valid += np.sum(mask == BOTH)
     assert n_valid > first / 2
+
+
+def test_on_a_shared_clock_envelopes_that_trail_the_eeg_stay_exact():
+    rng = np.random.default_rng(0)
+    aligner, n_eeg, n_heard, parts = Aligner(FS, 2, 2, shared_clock=True), 0, 0, []
+
+    def block(first, end, time):
+        counters = np.arange(first, end)
+        return Block(np.int32(np.column_stack([counters, counters])) * 1000, counters, time)
+
+    for now in BOOT + np.arange(0, 8, 0.02):
+        end, trail = n_eeg + rng.integers(10, 100), rng.integers(5)
+        heard = block(n_heard, end - trail, now - trail / FS + rng.normal(0, 1e-4))
+        parts += aligner.process(block(n_eeg, end, now), heard, now)
+        n_eeg, n_heard = end, end - trail
+    eeg, envelopes, _ = map(np.concatenate, zip(*parts, strict=True))
+    assert len(eeg) == n_heard
+    np.testing.assert_array_equal(eeg, envelopes)
 
 
 def test_a_block_longer_than_the_ring_with_a_gap_longer_than_the_ring_comes_out_whole():

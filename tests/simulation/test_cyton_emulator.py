@@ -4,10 +4,10 @@ import time
 import numpy as np
 import pytest
 import serial
-from support.waiting import wait_until
 
 from edgeaad.errors import InputError
-from edgeaad.simulation.cyton import CytonEmulator
+from edgeaad.simulation.cyton import CytonEmulator, Radio
+from support.waiting import wait_until
 
 MICROVOLTS_PER_COUNT = 4.5 / (2**23 - 1) / 24 * 1e6
 
@@ -52,6 +52,9 @@ def test_a_second_client_follows_one_that_left_the_board_streaming():
             first.write(b"b")
             assert len(first.read(66)) == 66
         wait_until(lambda: board.samples_sent >= 500)
+        with serial.Serial(board.port, timeout=10) as second:
+            second.write(b"sv")  # BrainFlow gives up if 500 bytes of the old stream come first
+            assert second.read_until(b"$$$").endswith(b"$$$")
         numbers, received = read_with_brainflow(board.port, 2, 100)
     assert received[0, 0] >= 500
     np.testing.assert_array_equal(received - received[0, 0], np.indices((100, 16))[0])
@@ -96,3 +99,33 @@ def test_a_source_that_fails_later_is_reported_on_leaving():
 
     with pytest.raises(InputError, match="shape"):
         stream_to_the_end()
+
+
+@pytest.mark.parametrize(
+    ("radio", "due"),
+    [(Radio(), 12_550), (Radio(ppm=-5000), 12_487), (Radio(ppm=1300, lump=0.5), 12_516)],
+)
+def test_a_radio_has_its_own_clock_and_lumps(radio, due):
+    assert radio.samples_due(100.401, 125) == due
+
+
+def test_a_radio_loses_single_packets_the_same_way_however_the_stream_is_split():
+    eeg = np.zeros((2000, 16))
+    expected = Radio(loss=0.1, seed=3).transmit(eeg, 0)
+    assert expected != Radio(loss=0.1, seed=4).transmit(eeg, 0)
+    assert len(expected) / 33 == pytest.approx(3600, abs=76)  # four standard deviations
+    steps = np.diff(np.frombuffer(expected, np.uint8)[1::33])
+    assert np.mean(steps == 2) == pytest.approx(0.09, abs=0.02)
+    radio = Radio(ppm=5000, lump=0.5, loss=0.1, seed=3)
+    with (
+        CytonEmulator(np.split(eeg, [1, 77]), daisy=True, speed=50, radio=radio) as board,
+        serial.Serial(board.port, timeout=10) as client,
+    ):
+        client.write(b"b")
+        assert client.read(len(expected)) == expected
+
+
+@pytest.mark.parametrize("flaw", [{"ppm": -1e6}, {"lump": -1}, {"loss": 2}, {"lump": np.nan}])
+def test_an_impossible_radio_is_refused(flaw):
+    with pytest.raises(InputError, match="a radio needs"):
+        Radio(**flaw)
