@@ -23,7 +23,11 @@ UV_PER_COUNT = 4.5e6 / (2**23 - 1) / 24
 MAX_TIME_RATIO = 1.5  # to loadtxt, which checks no widths and finds no gaps
 MAX_MEMORY_RATIO, MEMORY_ALLOWANCE = 3, 32e6  # to the result
 COLUMNS = [*range(1 + N_CHANNELS), 22]
-GUI_HEADER = "%OpenBCI Raw EXG Data\n%Number of channels = 8\n%Sample Rate = 250 Hz\n"
+GUI_HEADER = """%OpenBCI Raw EXG Data
+%Number of channels = 8
+%Sample Rate = 250 Hz
+%Board = OpenBCI_GUI$BoardCytonSerial
+"""
 HINTS = {"gui": {}, "brainflow": {"board": "cyton"}, "sd": {"fs": FS}}
 LOADTXT = {
     "gui": {"delimiter": ",", "comments": "%", "usecols": COLUMNS},
