@@ -74,6 +74,8 @@ def main(args: argparse.Namespace) -> None:
     result = following(np.array(attended), np.array(gains_db), engine.hop)
     elapsed = time.monotonic() - started
     say(_summary(result, elapsed))
+    if result.neutral > 0.5:
+        say("This listener's EEG gives weak evidence, and without evidence the gains stay neutral.")
     if args.mix:
         say(f"What the listener heard is in {args.mix}.")
     if args.json:

@@ -209,7 +209,7 @@ def _introduce(
         f"  virtual DSP: {setup['dsp']}\n"
         f"  talkers: {setup['audio']}\n"
         f"In another terminal, run:\n\n  {command}\n\n"
-        "Without --model, it needs about 20 minutes of stream to learn the listener.\n"
+        "Add --model to steer early: without one, learning the listener takes many minutes.\n"
         "Below are the gains in the DSP; -> marks the attended talker. Ctrl-C stops.",
         flush=True,
     )

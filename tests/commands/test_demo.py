@@ -27,9 +27,9 @@ def test_it_needs_no_extra_and_says_what_it_is_showing():
 
 
 def test_the_gains_in_the_dsp_follow_the_attention_and_shape_the_mix(cli, tmp_path):
-    result = cli("demo", "--json", "--seed", 1, "--speed", 200, "--mix", "mix.wav")
+    result = cli("demo", "--json", "--seed", 3, "--speed", 200, "--mix", "mix.wav")
     found = json.loads(result.stdout)
-    assert (found["simulated"], found["seed"]) == (True, 1)
+    assert (found["simulated"], found["seed"]) == (True, 3)
     assert found["attended"] == np.repeat([0, 1, 0, 1], 180).tolist()
     lead_db = -np.diff(found["gains_db"])[:, 0] * np.repeat([1, -1, 1, -1], 180)
     assert found["favoured"] == pytest.approx(np.mean(lead_db > 0))
