@@ -14,6 +14,7 @@ from edgeaad.native.quantize import AUDIO_VALID, BOARD_LOST, quantize_eeg
 from edgeaad.sources.audio import Audio, EegClock
 from edgeaad.sources.board import Board
 from edgeaad.sources.envelopes import EnvelopeStream
+from edgeaad.sources.lumps import LumpWarning
 
 POLL_SECONDS = 0.02
 BACKLOG_SECONDS = 0.25  # a read this long suggests that more is waiting
@@ -77,7 +78,13 @@ class LiveLoop:
         self._steering = _Steering(sink, engine)
         self._columns = list(range(len(board.channels)) if columns is None else columns)
         self._envelopes = EnvelopeStream(audio, board.fs) if audio else None
-        self._aligner = Aligner(board.fs, len(self._columns), audio.n_talkers if audio else 0)
+        self._aligner = Aligner(
+            board.fs,
+            len(self._columns),
+            audio.n_talkers if audio else 0,
+            shared_clock=audio is not None and audio.follows_eeg,
+        )
+        self._lumps = LumpWarning()
         self._first_counter: int | None = None
         self._eeg_clock = EegClock(0.0, 0.0)
 
@@ -124,6 +131,7 @@ class LiveLoop:
             eeg = self._read_eeg()
             envelopes = self._envelopes.read(self._eeg_clock) if self._envelopes else None
             yield from self._aligner.process(eeg, envelopes, now)
+            self._lumps.watch(self._aligner.eeg_clock)
             if eeg is None or len(eeg.counters) < BACKLOG_SECONDS * self._board.fs:
                 time.sleep(POLL_SECONDS)
 

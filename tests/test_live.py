@@ -1,5 +1,6 @@
 import time
 from contextlib import closing
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -15,10 +16,11 @@ from edgeaad.files.load import load_recording
 from edgeaad.files.recording import Recording
 from edgeaad.live import LiveLoop
 from edgeaad.native.aligner import Block
+from edgeaad.simulation import terminal
 from edgeaad.simulation.cyton import CytonEmulator
 from edgeaad.simulation.dsp import VirtualDsp
 from edgeaad.sources import brainflow_board
-from edgeaad.sources.audio import AudioFile, RecordedAudio
+from edgeaad.sources.audio import AudioBlock, AudioFile, RecordedAudio
 from edgeaad.sources.board import open_board
 from support.streaming import AUDIO_FS, plain_listener
 from support.waiting import wait_until
@@ -92,6 +94,57 @@ def test_an_error_leaves_the_sink_neutral(model):
     assert sink[-1] == [0, 0]
 
 
+class Cable:
+    """A board and its audio on a clock of their own, either of which falls silent for a while."""
+
+    def __init__(self, trial, side, outage, monkeypatch):
+        self.now, self._trial, self._side, self._outage = 0.0, trial, side, outage
+        self._read = {"board": 0, "audio": 0}
+        monkeypatch.setattr("edgeaad.live.time", self)
+        nothing = {"start": lambda: None, "ended": False, "follows_eeg": False}
+        self.board = SimpleNamespace(fs=FS, channels=PIN_NAMES, read=self._eeg, **nothing)
+        self.audio = SimpleNamespace(fs=AUDIO_FS, n_talkers=2, read=self._audio, **nothing)
+        self.sent = []
+
+    def monotonic(self):
+        return self.now
+
+    def sleep(self, seconds):
+        self.now += seconds
+
+    def set_gains(self, gains_db):
+        self.sent.append((self.now, gains_db[1]))
+
+    def _due(self, side, fs):
+        rows = np.arange(self._read[side], int(self.now * fs))
+        self._read[side] += len(rows)
+        silent = side == self._side and self._outage[0] <= self.now < self._outage[1]
+        return None if silent or not len(rows) else rows
+
+    def _eeg(self):
+        rows = self._due("board", FS)
+        return None if rows is None else Block(self._trial.eeg[rows], rows, self.now)
+
+    def _audio(self, eeg):
+        rows = self._due("audio", AUDIO_FS)
+        return None if rows is None else AudioBlock(self._trial.audio[rows], self.now)
+
+
+@pytest.mark.parametrize("side", ["board", "audio"])
+@pytest.mark.parametrize(("hop", "fault"), [(0.25, 6.1), (1, 12.3), (3, 33.5)])
+def test_gains_are_neutral_from_within_a_second_of_a_loss_until_it_is_over(
+    model, monkeypatch, side, hop, fault
+):
+    cable = Cable(plain_listener(int(fault) + 11), side, (fault, fault + 2), monkeypatch)
+    engine = Engine(model, FS, n_talkers=2, hop=hop, slew_db_per_s=1)
+    list(LiveLoop(cable.board, cable.audio, engine, cable).run(fault + 3 + 2 * hop))
+    times, gains = np.transpose(cable.sent[:-1])
+    in_force = np.searchsorted(times, [fault, fault + 1, fault + 2]) - 1
+    assert gains[in_force[0]] < -3
+    assert not gains[in_force[1] : in_force[2] + 1].any()
+    assert gains[-1] < 0
+
+
 def as_from_a_daisy(path):
     """The trial's Daisy channels at the Daisy's rate, with the attended talker first."""
     trial = load_recording(path)
@@ -113,7 +166,10 @@ def noise_with(envelopes):
 
 @pytest.mark.skipif(not brainflow_board.loads(), reason="BrainFlow cannot load")
 @pytest.mark.parametrize("attended", [0, 1])
-def test_real_eeg_through_brainflow_turns_the_other_talker_down(real_data, tmp_path, attended):
+def test_real_eeg_through_brainflow_turns_the_other_talker_down(
+    real_data, tmp_path, monkeypatch, attended
+):
+    monkeypatch.setattr(terminal, "MAX_BACKLOG_BYTES", 1 << 21)  # all of it, for a slow reader
     trials = [
         as_from_a_daisy(p) for p in sorted((real_data / "single-talker/listener01").iterdir())
     ]

@@ -74,7 +74,7 @@ class BrainFlowBoard:
         self.channels = pin_names(description)
         self._number_row = description["package_num_channel"]
         step = NUMBER_STEPS.get(board_key(board.name))
-        self._counter = SampleCounter(step) if step else None
+        self._counter = SampleCounter(step, self.fs) if step else None
 
     def start(self) -> None:
         self._session = self._shim.BoardShim(self._board_id, self._params)

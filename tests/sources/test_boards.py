@@ -4,15 +4,17 @@ import subprocess
 import sys
 from contextlib import closing
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 from edgeaad.errors import InputError
 from edgeaad.files.electrodes import electrode_names
+from edgeaad.native.aligner import Block
 from edgeaad.simulation.cyton import CytonEmulator
-from edgeaad.sources import brainflow_board, cyton
-from edgeaad.sources.board import open_board
+from edgeaad.sources import brainflow_board, connection, cyton
+from edgeaad.sources.board import ReconnectingBoard, open_board
 from support.streaming import read_board
 from support.waiting import wait_until
 
@@ -76,6 +78,24 @@ def test_a_port_that_vanishes_is_released_and_falls_silent(driver, caplog):
         assert board.read() is None
         if sys.platform == "linux":
             wait_until(lambda: emulator.port not in open_files())
+
+
+def test_counters_go_on_across_an_outage_by_the_time_that_it_took(monkeypatch):
+    def board(*blocks):
+        def read():
+            if not unread:
+                raise OSError("unplugged")
+            counters, arrived = unread.pop(0)
+            return Block(np.zeros((len(counters), 1)), np.array(counters), arrived)
+
+        unread = list(blocks)
+        return SimpleNamespace(fs=100, channels=("Cz",), start=list, read=read, close=list)
+
+    monkeypatch.setattr(connection, "RETRY_SECONDS", 0)
+    later = [board(([0, 1], 13.0), ([4], 13.03)), board(([9, 10], 13.03))]
+    with closing(ReconnectingBoard("it", board(([7, 8], 10.0)), lambda: later.pop(0))) as joined:
+        _, counters = read_board(joined, 307)
+    assert counters.tolist() == [0, 1, 300, 301, 304, 305, 306]
 
 
 @pytest.mark.parametrize("reply", [b"", b"Failure: Communications timeout$$$"])

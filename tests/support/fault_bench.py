@@ -112,7 +112,9 @@ class Run:
         )
         self.decisions, self.errors = [], []
         self._readers = [
-            threading.Thread(target=self.decisions.extend, args=[map(json.loads, self.process.stdout)]),
+            threading.Thread(
+                target=self.decisions.extend, args=[map(json.loads, self.process.stdout)]
+            ),
             threading.Thread(target=self.errors.extend, args=[self.process.stderr]),
         ]
         for reader in self._readers:
