@@ -66,7 +66,8 @@ typedef enum {
     EAAD_E_NOT_MODEL = -9,
     EAAD_E_VERSION = -10, /* a model from a later release */
     EAAD_E_DAMAGED = -11,
-    EAAD_E_SINGULAR = -12 /* the statistics determine no decoder */
+    EAAD_E_KIND = -12,    /* a model of a kind that this build lacks */
+    EAAD_E_SINGULAR = -13 /* the statistics determine no decoder */
 } eaad_status;
 
 EAAD_API const char *eaad_status_text(eaad_status status);
@@ -187,7 +188,9 @@ enum {
     EAAD_MAX_BANDS = 16,
     EAAD_MAX_ORDER = 4,
     EAAD_MAX_LAGS = 32,
-    EAAD_MAX_FILTERS = 16,
+    EAAD_MAX_FILTERS = 48,
+    EAAD_MAX_DIRECTIONS = 8,
+    EAAD_CCA_PAIRS = 3,
     EAAD_MAX_RATE_HZ = 64,
     EAAD_MAX_DELAY_MS = 2000,
     /* Conditioned samples have 13 bits, and the magnitudes of a filter's weights add up to 2^19 at
@@ -211,10 +214,19 @@ typedef struct {
     int32_t delay_ms;
 } eaad_front_end;
 
+/* docs/model-format.md gives each kind's settings and arrays. */
 typedef enum {
-    EAAD_RECONSTRUCTION = 1, /* scores each talker by correlating its envelope with the EEG's */
-    EAAD_DIRECTION = 2       /* CSP and LDA on the EEG alone; direction k is talker k */
+    EAAD_RECONSTRUCTION = 1,
+    EAAD_CSP = 2,
+    EAAD_CCA = 3,
+    EAAD_RIEMANNIAN = 4,
+    EAAD_STANET = 5
 } eaad_kind;
+
+/* Whether it correlates the EEG with each talker's envelope. The others need no audio, and tell the
+ * attended direction. */
+EAAD_API bool eaad_kind_hears(eaad_kind kind);
+EAAD_API bool eaad_kind_adapts(eaad_kind kind);
 
 typedef enum { EAAD_REFERENCE_RECORDED = 0, EAAD_REFERENCE_AVERAGE = 1 } eaad_reference;
 
@@ -222,10 +234,10 @@ typedef enum { EAAD_REFERENCE_RECORDED = 0, EAAD_REFERENCE_AVERAGE = 1 } eaad_re
 typedef struct {
     uint32_t kind; /* eaad_kind */
     eaad_front_end front_end;
-    uint32_t reference; /* reconstruction: eaad_reference */
-    uint32_t n_lags;    /* reconstruction: EEG samples from the sound's own onwards */
-    uint32_t n_filters; /* direction: spatial filters per band */
-    uint32_t n_classes; /* direction */
+    uint32_t reference; /* eaad_reference */
+    uint32_t n_lags;    /* EEG samples from the sound's own onwards */
+    uint32_t n_filters; /* spatial filters per band */
+    uint32_t n_classes; /* directions */
     /* Mean over RMS of `evidence_q16` in held-out 1 s windows, 0 to 1; 0 if not measured. */
     uint32_t strength_q16;
     /* Direction: 1 if it did no better than chance on held-out trials. It then scores but never
@@ -233,19 +245,13 @@ typedef struct {
     uint32_t unproven;
     /* Yours: what an adapting engine saves keeps it. Python puts the seeding model's CRC here. */
     uint32_t origin;
+    /* The steering that follows a switch soonest at this model's held-out accuracy; 0 if unknown.
+     */
+    uint32_t best_hop_ms, best_n_states;
 } eaad_branch;
 
-/* A model points to its arrays and owns none.
- *
- * Reconstruction
- *   weights     [n_lags][n_channels]; NULL if nothing is known yet
- *   statistics  as `eaad_learner_statistics` writes them; NULL if there are none
- * Direction, with F = n_bands * n_filters features
- *   weights     [n_bands][n_filters][n_channels]
- *   classifier  Q16: the features' means [F] and inverse spreads [F], then for each class its
- *               weights on the standardised features [F] and its bias, giving a log-likelihood
- *   statistics  x_i(t) x_j(t) summed over conditioned EEG, [n_bands][n_channels][n_channels]; or
- * NULL With statistics, the engine solves afresh whenever an electrode fails or recovers. */
+/* A model points to its arrays and owns none; one that it lacks is NULL. With statistics, the
+ * engine solves afresh whenever an electrode fails or recovers. */
 typedef struct {
     uint32_t n_channels;
     const char *channel_names; /* UTF-8, each ending in a NUL, in the order of the EEG's columns */
@@ -257,6 +263,13 @@ typedef struct {
 
 /* A reconstruction model with the default settings that knows nothing, for learning a listener. */
 EAAD_API eaad_model eaad_model_blank(uint32_t n_channels, const char *channel_names);
+typedef struct {
+    size_t weights, classifier, statistics;
+} eaad_model_lengths;
+
+/* How many values each array has with these settings. */
+EAAD_API eaad_status eaad_model_measure(const eaad_branch *branch, uint32_t n_channels,
+                                        eaad_model_lengths *lengths);
 EAAD_API eaad_status eaad_model_check(const eaad_model *model);
 /* Checks a model file and points `model` into it. `file` is 8-byte aligned. */
 EAAD_API eaad_status eaad_model_read(eaad_model *model, const void *file, size_t file_bytes);
@@ -300,9 +313,10 @@ typedef struct {
     int32_t scores_q16[EAAD_MAX_TALKERS];
     int32_t evidence_q16;            /* what the gate saw; its mean is 0 if the scores are noise */
     int32_t p_q16[EAAD_MAX_TALKERS]; /* the tracked belief */
-    int32_t p_direction_q16[EAAD_MAX_TALKERS]; /* this window's posterior; direction models only */
-    int16_t gains_mb[EAAD_MAX_TALKERS];        /* never above 0 */
-    uint8_t health[EAAD_MAX_CHANNELS];         /* each channel's eaad_health, at t_ms */
+    /* Direction models: this window's likeliest one, or EAAD_NO_TALKER, and its posterior. */
+    int32_t direction, p_direction_q16[EAAD_MAX_DIRECTIONS];
+    int16_t gains_mb[EAAD_MAX_TALKERS]; /* never above 0 */
+    uint8_t health[EAAD_MAX_CHANNELS];  /* each channel's eaad_health, at t_ms */
 } eaad_decision;
 
 /* How scores become gains. Talker k gets -limit * (max p - p[k]). */
@@ -311,18 +325,19 @@ typedef struct {
     uint32_t hop_ms;   /* a decision on each window of this length; windows do not overlap */
     uint32_t n_states; /* of the Markov chain, from 2: more is steadier and slower */
     uint32_t limit_mb;
-    uint32_t slew_mb_per_s; /* above 0 */
+    uint32_t slew_mb_per_s;               /* above 0 */
+    uint8_t directions[EAAD_MAX_TALKERS]; /* where each talker is, for a direction model */
 } eaad_steering;
 
-/* A decision a second on 16 states, 12 dB at most, 6 dB a second. */
+/* A decision a second on 16 states, 12 dB at most, 6 dB a second; talker k in direction k. */
 EAAD_API eaad_steering eaad_steering_defaults(uint32_t n_talkers);
 
 typedef struct eaad_engine eaad_engine;
 typedef struct {
     const eaad_model *model; /* copied: needed only during `eaad_engine_init` */
     uint32_t fs_mhz;
-    eaad_steering steering; /* for a direction model, n_talkers is its n_classes */
-    bool adapt;             /* learn without labels; a blank model always does */
+    eaad_steering steering;
+    bool adapt; /* learn without labels; a blank model always does */
     eaad_isa isa;
 } eaad_engine_config;
 
@@ -345,7 +360,7 @@ EAAD_API size_t eaad_engine_process(eaad_engine *engine, const int32_t *eeg,
 EAAD_API void eaad_engine_start_window(eaad_engine *engine);
 /* Points the arrays of `model`, a copy of the one given at init, at what an adapting engine knows
  * now, ready for `eaad_model_write`. They last until the next `eaad_engine_process`. `statistics`
- * is yours, of `eaad_statistics_length` values. Any other engine leaves `model` as it is. */
+ * is yours, as long as `eaad_model_measure` says. Any other engine leaves `model` as it is. */
 EAAD_API void eaad_engine_learned(const eaad_engine *engine, eaad_model *model,
                                   int64_t *statistics);
 
@@ -527,7 +542,7 @@ EAAD_API eaad_status eaad_csp_features(const int16_t *weights, size_t n_bands, s
 typedef struct eaad_tracker eaad_tracker;
 typedef struct {
     eaad_steering steering;
-    eaad_kind kind;        /* of the decoder that gives the scores */
+    bool log_likelihoods;  /* the scores are centred log-likelihoods, not correlations */
     uint32_t strength_q16; /* as in eaad_branch */
 } eaad_tracker_config;
 

@@ -1,7 +1,7 @@
-/* conditioner -> reconstruction or direction -> tracker */
+/* conditioner -> decoder -> tracker */
 #include "conditioner.h"
+#include "decoder.h"
 #include "direction.h"
-#include "reconstruction.h"
 #include "tracker.h"
 
 enum { TICKS_PER_SAMPLE = 1000000 }; /* so that a window is hop_ms * fs_mhz ticks */
@@ -11,7 +11,9 @@ typedef struct {
 } row_counts;
 
 struct eaad_engine {
-    eaad_kind kind;
+    const decoder *decoder;
+    void *decoder_state;
+    size_t n_directions;
     uint8_t usable_mask;
     bool learning, unproven;
     uint64_t ticks, window_ticks;
@@ -19,16 +21,12 @@ struct eaad_engine {
     int16_t *row;
     uint8_t *known_health; /* what the decoder was last solved for */
     eaad_conditioner conditioner;
-    union {
-        reconstruction reconstruction;
-        direction direction;
-    };
     eaad_tracker tracker;
 };
 
 static eaad_conditioner_config conditioner_config(const eaad_engine_config *config) {
     const eaad_model *model = config->model;
-    bool hears = model->branch.kind == EAAD_RECONSTRUCTION;
+    bool hears = eaad_kind_hears((eaad_kind)model->branch.kind);
     return (eaad_conditioner_config){.front_end = model->branch.front_end,
                                      .fs_mhz = config->fs_mhz,
                                      .n_channels = model->n_channels,
@@ -38,7 +36,8 @@ static eaad_conditioner_config conditioner_config(const eaad_engine_config *conf
 
 static eaad_tracker_config tracker_config(const eaad_engine_config *config) {
     return (eaad_tracker_config){.steering = config->steering,
-                                 .kind = (eaad_kind)config->model->branch.kind,
+                                 .log_likelihoods =
+                                     !eaad_kind_hears((eaad_kind)config->model->branch.kind),
                                  .strength_q16 = config->model->branch.strength_q16};
 }
 
@@ -49,17 +48,20 @@ static eaad_status check(const eaad_engine_config *config) {
     eaad_status status = eaad_model_check(config->model);
     if (status == EAAD_OK) status = eaad_tracker_check(&tracker);
     if (status == EAAD_OK) status = eaad_conditioner_check(&conditioner);
-    if (status != EAAD_OK || tracker.kind != EAAD_DIRECTION) return status;
-    if (config->steering.n_talkers != config->model->branch.n_classes) return EAAD_E_TALKERS;
-    return config->adapt ? EAAD_E_ARG : EAAD_OK;
+    if (status != EAAD_OK) return status;
+    const eaad_branch *branch = &config->model->branch;
+    for (size_t k = 0; k < config->steering.n_talkers && tracker.log_likelihoods; k++)
+        if (config->steering.directions[k] >= branch->n_classes) return EAAD_E_ARG;
+    return config->adapt && !eaad_kind_adapts((eaad_kind)branch->kind) ? EAAD_E_ARG : EAAD_OK;
 }
 
 static eaad_engine lay_out(arena *a, const eaad_engine_config *config) {
     eaad_conditioner_config conditioner = conditioner_config(config);
     eaad_tracker_config tracker = tracker_config(config);
-    eaad_engine e = {.kind = tracker.kind,
+    eaad_engine e = {.decoder = eaad_decoder_of(config->model->branch.kind),
+                     .n_directions = config->model->branch.n_classes,
                      .usable_mask = EAAD_EEG_VALID | EAAD_SETTLED,
-                     .learning = !config->model->weights,
+                     .learning = !config->model->weights && !config->model->classifier,
                      .unproven = config->model->branch.unproven,
                      .window_ticks = (uint64_t)config->steering.hop_ms * config->fs_mhz,
                      .tracker = eaad_tracker_start(&tracker)};
@@ -68,13 +70,8 @@ static eaad_engine lay_out(arena *a, const eaad_engine_config *config) {
     e.row = arena_take(a, row_length * sizeof *e.row);
     e.known_health = arena_take(a, conditioner.n_channels);
     e.conditioner = eaad_conditioner_lay_out(a, &conditioner);
-    const uint8_t *channel_health = eaad_conditioner_health(&e.conditioner);
-    if (e.kind == EAAD_RECONSTRUCTION) {
-        e.usable_mask |= EAAD_AUDIO_VALID;
-        e.reconstruction = eaad_reconstruction_lay_out(a, config, channel_health);
-    } else {
-        e.direction = eaad_direction_lay_out(a, config, channel_health);
-    }
+    e.decoder_state = e.decoder->lay_out(a, config, eaad_conditioner_health(&e.conditioner));
+    if (e.decoder->hears) e.usable_mask |= EAAD_AUDIO_VALID;
     return e;
 }
 
@@ -100,10 +97,7 @@ static void follow_health(eaad_engine *e) {
     const health *h = &e->conditioner.health;
     if (h->n_rows != 0 || memcmp(e->known_health, h->states, h->n_channels) == 0) return;
     memcpy(e->known_health, h->states, h->n_channels);
-    if (e->kind == EAAD_RECONSTRUCTION)
-        eaad_reconstruction_resolve(&e->reconstruction);
-    else
-        eaad_filter_repair_start(&e->direction.repair);
+    e->decoder->health_changed(e->decoder_state);
 }
 
 static void take_row(eaad_engine *e, uint8_t row_mask) {
@@ -112,10 +106,7 @@ static void take_row(eaad_engine *e, uint8_t row_mask) {
     e->counts.with_eeg += (row_mask & EAAD_EEG_VALID) != 0;
     e->counts.with_audio += (row_mask & EAAD_AUDIO_VALID) != 0;
     e->counts.usable += usable;
-    if (e->kind == EAAD_RECONSTRUCTION)
-        eaad_reconstruction_step(&e->reconstruction, e->row, usable);
-    else
-        eaad_direction_step(&e->direction, e->row, usable);
+    e->decoder->step(e->decoder_state, e->row, usable);
     follow_health(e);
 }
 
@@ -124,33 +115,32 @@ static eaad_state signal_state(const eaad_engine *e, uint8_t last_mask) {
     row_counts n = e->counts;
     if (last_mask & EAAD_BOARD_LOST) return EAAD_STATE_BOARD_LOST;
     if (2 * n.with_eeg < n.all) return EAAD_STATE_BAD_EEG;
-    if (2 * n.with_audio < n.all && e->kind == EAAD_RECONSTRUCTION) return EAAD_STATE_NO_AUDIO;
+    if (2 * n.with_audio < n.all && e->decoder->hears) return EAAD_STATE_NO_AUDIO;
     return 2 * n.usable < n.all || n.usable == 0 ? EAAD_STATE_NO_EVIDENCE : EAAD_STATE_OK;
 }
 
-/* False if the scores are not to be trusted. */
-static bool end_window(eaad_engine *e, eaad_decision *d) {
+/* False if the scores are not to be steered by. */
+static bool end_window(eaad_engine *e, int32_t scores_q16[EAAD_MAX_DIRECTIONS]) {
     e->counts = (row_counts){0};
-    if (e->kind == EAAD_DIRECTION)
-        return eaad_direction_score(&e->direction, d->scores_q16, d->p_direction_q16) &&
-               !e->unproven;
-    eaad_reconstruction_score(&e->reconstruction, d->scores_q16);
-    return true;
+    return e->decoder->score(e->decoder_state, scores_q16) && !e->unproven;
 }
 
 void eaad_engine_start_window(eaad_engine *e) {
-    end_window(e, &(eaad_decision){0});
+    int32_t dropped[EAAD_MAX_DIRECTIONS];
+    end_window(e, dropped);
     e->ticks = 0;
 }
 
 static eaad_decision decide(eaad_engine *e, uint8_t last_mask) {
-    eaad_decision d = {.state = signal_state(e, last_mask)};
-    bool trusted = end_window(e, &d);
-    if (d.state != EAAD_STATE_OK)
-        for (size_t k = 0; k < EAAD_MAX_TALKERS; k++)
-            d.scores_q16[k] = EAAD_NO_SCORE, d.p_direction_q16[k] = 0;
-    else if (!trusted)
-        d.state = EAAD_STATE_NO_EVIDENCE;
+    eaad_decision d = {.state = signal_state(e, last_mask), .direction = EAAD_NO_TALKER};
+    int32_t scores_q16[EAAD_MAX_DIRECTIONS] = {0};
+    bool trusted = end_window(e, scores_q16);
+    bool scored = d.state == EAAD_STATE_OK;
+    for (size_t k = 0; k < EAAD_MAX_TALKERS; k++)
+        d.scores_q16[k] = scored && e->decoder->hears ? scores_q16[k] : EAAD_NO_SCORE;
+    if (scored && !e->decoder->hears && scores_q16[0] != EAAD_NO_SCORE)
+        eaad_direction_report(scores_q16, e->n_directions, &e->tracker.steering, &d);
+    if (scored && !trusted) d.state = EAAD_STATE_NO_EVIDENCE;
     eaad_tracker_process(&e->tracker, &d, 1);
     memcpy(d.health, e->known_health, e->conditioner.n_channels);
 
@@ -182,8 +172,5 @@ size_t eaad_engine_process(eaad_engine *e, const int32_t *eeg, const int32_t *en
 }
 
 void eaad_engine_learned(const eaad_engine *e, eaad_model *model, int64_t *statistics) {
-    if (e->kind != EAAD_RECONSTRUCTION || !e->reconstruction.adapts) return;
-    eaad_learner_statistics(&e->reconstruction.learner, statistics);
-    model->statistics = statistics;
-    model->weights = e->reconstruction.has_weights ? e->reconstruction.weights : NULL;
+    if (e->decoder->learned) e->decoder->learned(e->decoder_state, model, statistics);
 }

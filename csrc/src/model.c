@@ -1,9 +1,9 @@
 /* The model file; docs/model-format.md gives its bytes. */
 #include "band_filter.h"
 #include "crc32.h"
-#include "direction.h"
+#include "decoder.h"
 #include "fixed.h"
-#include "learner.h"
+#include "solver.h"
 
 #if defined(__BYTE_ORDER__) && __BYTE_ORDER__ != __ORDER_LITTLE_ENDIAN__
 #error "Models are read in place, which needs a little-endian processor."
@@ -31,7 +31,7 @@ typedef struct {
     size_t bytes;
 } chunk;
 
-_Static_assert(sizeof(eaad_branch) == 176, "the BRCH chunk is this struct, so it must not change");
+_Static_assert(sizeof(eaad_branch) == 184, "the BRCH chunk is this struct, so it must not change");
 
 eaad_model eaad_model_blank(uint32_t n_channels, const char *channel_names) {
     bool average = n_channels >= MIN_AVERAGED_CHANNELS;
@@ -43,68 +43,41 @@ eaad_model eaad_model_blank(uint32_t n_channels, const char *channel_names) {
     return (eaad_model){.n_channels = n_channels, .channel_names = channel_names, .branch = branch};
 }
 
-static size_t n_filters_of(const eaad_branch *branch) {
-    return branch->kind == EAAD_DIRECTION ? branch->front_end.n_bands * branch->n_filters : 1;
-}
-
-static size_t filter_length_of(const eaad_model *model) {
-    return model->n_channels * (model->branch.kind == EAAD_DIRECTION ? 1 : model->branch.n_lags);
-}
-
-static size_t n_statistics_of(const eaad_model *model) {
-    const eaad_branch *b = &model->branch;
-    if (b->kind == EAAD_DIRECTION)
-        return b->front_end.n_bands * model->n_channels * model->n_channels;
-    return eaad_statistics_length(b->n_lags, model->n_channels);
-}
-
-static bool statistics_possible(const eaad_model *model) {
-    if (model->branch.kind == EAAD_DIRECTION)
-        return eaad_sums_possible(model->statistics, n_statistics_of(model));
-    return eaad_statistics_possible(model->statistics, model->branch.n_lags, model->n_channels);
-}
-
-static eaad_status check_settings(const eaad_model *model) {
-    const eaad_branch *b = &model->branch;
-    if (model->n_channels < 1 || model->n_channels > EAAD_MAX_CHANNELS) return EAAD_E_CHANNELS;
-    bool reconstructs = b->kind == EAAD_RECONSTRUCTION && b->front_end.n_bands == 1 &&
-                        b->n_lags >= 1 && b->n_lags <= EAAD_MAX_LAGS && !b->n_filters &&
-                        !b->n_classes && !model->classifier;
-    bool directs = b->kind == EAAD_DIRECTION && b->n_filters >= 1 &&
-                   b->n_filters <= EAAD_MAX_FILTERS && b->n_classes >= EAAD_MIN_TALKERS &&
-                   b->n_classes <= EAAD_MAX_TALKERS && model->weights && model->classifier &&
-                   !b->n_lags;
-    if (!(reconstructs || directs) || b->reference > EAAD_REFERENCE_AVERAGE ||
-        b->strength_q16 > ONE_Q16)
-        return EAAD_E_ARG;
-    return eaad_front_end_check(&b->front_end);
+eaad_status eaad_model_measure(const eaad_branch *b, uint32_t n_channels,
+                               eaad_model_lengths *lengths) {
+    const decoder *kind = eaad_decoder_of(b->kind);
+    *lengths = (eaad_model_lengths){0};
+    if (n_channels < 1 || n_channels > EAAD_MAX_CHANNELS) return EAAD_E_CHANNELS;
+    if (!kind) return EAAD_E_KIND;
+    eaad_status status = eaad_front_end_check(&b->front_end);
+    if (status != EAAD_OK) return status;
+    bool classes_fit =
+        kind->hears ? b->n_classes == 0 : b->n_classes >= 2 && b->n_classes <= EAAD_MAX_DIRECTIONS;
+    bool in_range = b->reference <= EAAD_REFERENCE_AVERAGE && b->n_lags <= EAAD_MAX_LAGS &&
+                    b->n_filters <= EAAD_MAX_FILTERS && b->strength_q16 <= ONE_Q16;
+    return classes_fit && in_range && kind->measure(b, n_channels, lengths) ? EAAD_OK : EAAD_E_ARG;
 }
 
 eaad_status eaad_model_check(const eaad_model *model) {
-    eaad_status status = check_settings(model);
+    eaad_model_lengths lengths;
+    eaad_status status = eaad_model_measure(&model->branch, model->n_channels, &lengths);
     if (status != EAAD_OK) return status;
-    size_t length = filter_length_of(model);
-    for (size_t f = 0; model->weights && f < n_filters_of(&model->branch); f++) {
-        int64_t total = 0;
-        for (size_t i = 0; i < length; i++) total += abs64(model->weights[f * length + i]);
-        if (total > EAAD_MAX_WEIGHT_SUM) return EAAD_E_DAMAGED;
-    }
-    return !model->statistics || statistics_possible(model) ? EAAD_OK : EAAD_E_DAMAGED;
+    return eaad_decoder_of(model->branch.kind)->accepts(model) ? EAAD_OK : EAAD_E_DAMAGED;
 }
 
-/* The chunks that a model with sound settings makes. */
-static void list_chunks(const eaad_model *model, chunk *chunks) {
+/* The chunks that a model's settings call for. */
+static eaad_status list_chunks(const eaad_model *model, chunk *chunks) {
+    eaad_model_lengths n;
+    eaad_status status = eaad_model_measure(&model->branch, model->n_channels, &n);
     size_t name_bytes = 0;
     for (uint32_t ended = 0; ended < model->n_channels; name_bytes++)
         ended += model->channel_names[name_bytes] == '\0';
-    size_t n_weights = n_filters_of(&model->branch) * filter_length_of(model);
     chunks[NAMES] = (chunk){model->channel_names, name_bytes};
     chunks[BRANCH] = (chunk){&model->branch, sizeof model->branch};
-    chunks[WEIGHTS] = (chunk){model->weights, n_weights * sizeof *model->weights};
-    chunks[CLASSIFIER] =
-        (chunk){model->classifier, classifier_length(&model->branch) * sizeof(int32_t)};
-    chunks[STATISTICS] =
-        (chunk){model->statistics, n_statistics_of(model) * sizeof *model->statistics};
+    chunks[WEIGHTS] = (chunk){model->weights, n.weights * sizeof *model->weights};
+    chunks[CLASSIFIER] = (chunk){model->classifier, n.classifier * sizeof *model->classifier};
+    chunks[STATISTICS] = (chunk){model->statistics, n.statistics * sizeof *model->statistics};
+    return status;
 }
 
 static size_t stored_bytes(size_t payload_bytes) {
@@ -175,8 +148,8 @@ eaad_status eaad_model_read(eaad_model *out, const void *file, size_t file_bytes
     memcpy(&model.branch, found[BRANCH].data, sizeof model.branch);
     for (size_t i = 0; i < found[NAMES].bytes; i++)
         model.n_channels += model.channel_names[i] == '\0';
-    if (check_settings(&model) != EAAD_OK) return EAAD_E_DAMAGED;
-    list_chunks(&model, expected);
+    status = list_chunks(&model, expected);
+    if (status != EAAD_OK) return status == EAAD_E_KIND ? status : EAAD_E_DAMAGED;
     for (size_t i = 0; i < N_CHUNKS; i++)
         if (found[i].data && found[i].bytes != expected[i].bytes) return EAAD_E_DAMAGED;
     if (eaad_model_check(&model) != EAAD_OK) return EAAD_E_DAMAGED;

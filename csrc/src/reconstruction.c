@@ -1,13 +1,40 @@
-/* Adaptation follows Geirnaert, Francart and Bertrand (2022): each segment is labelled once, by a
+/* Stimulus reconstruction: a backward model, fixed or teaching itself.
+ *
+ * Adaptation follows Geirnaert, Francart and Bertrand (2022): each segment is labelled once, by a
  * decoder that has not seen it, and then joins statistics that fade. */
-#include "reconstruction.h"
+#include "correlation.h"
+#include "decoder.h"
+#include "learner.h"
 
-enum {
-    SEGMENT_S = 60,
-    MEMORY_SEGMENTS = 10,
-    SOLVES_PER_SECOND = 4,
-    KEEP_Q30 = ONE_Q30 - ONE_Q30 / MEMORY_SEGMENTS,
-};
+enum { SEGMENT_S = 60, MEMORY_SEGMENTS = 10, KEEP_Q30 = ONE_Q30 - ONE_Q30 / MEMORY_SEGMENTS };
+
+typedef struct {
+    const eeg_kernels *kernels;
+    const uint8_t *channel_health;
+    size_t n_channels, n_talkers, n_lags;
+    int16_t *weights;
+    bool has_weights;
+    int16_t *eeg, *envelopes; /* the last n_lags rows, oldest first */
+    correlation window;
+
+    bool solves, adapts, in_gap;
+    int64_t segment_samples;
+    size_t solver_steps; /* per sample */
+    correlation segment;
+    eaad_learner learner;
+} reconstruction;
+
+static bool measure(const eaad_branch *b, size_t n_channels, eaad_model_lengths *lengths) {
+    lengths->weights = b->n_lags * n_channels;
+    lengths->statistics = eaad_statistics_length(b->n_lags, n_channels);
+    return b->front_end.n_bands == 1 && b->n_lags >= 1;
+}
+
+static bool accepts(const eaad_model *m) {
+    return (!m->weights || eaad_weights_fit(m->weights, 1, m->branch.n_lags * m->n_channels)) &&
+           (!m->statistics ||
+            eaad_statistics_possible(m->statistics, m->branch.n_lags, m->n_channels));
+}
 
 /* However long a model was trained, it weighs no more than a full memory, or it could not adapt. */
 static void seed(reconstruction *r, const int64_t *statistics) {
@@ -17,42 +44,37 @@ static void seed(reconstruction *r, const int64_t *statistics) {
         eaad_learner_forget(&r->learner, (int32_t)eaad_ratio(full, statistics[0], 30));
 }
 
-reconstruction eaad_reconstruction_lay_out(arena *a, const eaad_engine_config *config,
-                                           const uint8_t *channel_health) {
+static void *lay_out(arena *a, const eaad_engine_config *config, const uint8_t *channel_health) {
     const eaad_model *model = config->model;
     uint32_t rate_hz = model->branch.front_end.rate_hz;
     reconstruction r = {.kernels = eaad_eeg_kernels(config->isa),
+                        .channel_health = channel_health,
                         .n_channels = model->n_channels,
                         .n_talkers = config->steering.n_talkers,
                         .n_lags = model->branch.n_lags,
                         .has_weights = model->weights != NULL,
                         .adapts = config->adapt || !model->weights,
-                        .health = channel_health,
                         .segment_samples = SEGMENT_S * rate_hz};
     r.weights = arena_copy(a, model->weights, r.n_lags * r.n_channels * sizeof *r.weights);
     r.eeg = arena_take(a, r.n_lags * r.n_channels * sizeof *r.eeg);
     r.envelopes = arena_take(a, r.n_lags * r.n_talkers * sizeof *r.envelopes);
     r.solves = r.adapts || model->statistics;
-    if (!r.solves) return r;
-
-    eaad_learner_config learner = {.n_channels = model->n_channels,
-                                   .n_lags = model->branch.n_lags,
-                                   .n_talkers = config->steering.n_talkers,
-                                   .reference = (eaad_reference)model->branch.reference,
-                                   .isa = config->isa};
-    r.learner = eaad_learner_lay_out(a, &learner);
-    r.solver_steps = eaad_solver_total_steps(&r.learner.solver) * SOLVES_PER_SECOND / rate_hz + 1;
-    if (a->base && model->statistics) seed(&r, model->statistics);
-    return r;
+    if (r.solves) {
+        eaad_learner_config learner = {.n_channels = model->n_channels,
+                                       .n_lags = model->branch.n_lags,
+                                       .n_talkers = config->steering.n_talkers,
+                                       .reference = (eaad_reference)model->branch.reference,
+                                       .isa = config->isa};
+        r.learner = eaad_learner_lay_out(a, &learner);
+        r.solver_steps = eaad_solver_steps_per_sample(&r.learner.solver, rate_hz);
+        if (a->base && model->statistics) seed(&r, model->statistics);
+    }
+    return arena_copy(a, &r, sizeof r);
 }
 
-void eaad_reconstruction_resolve(reconstruction *r) {
-    if (r->solves) eaad_learner_start_solving(&r->learner, r->health);
-}
-
-static void slide(int16_t *rows, size_t n_rows, const int16_t *row, size_t width) {
-    memmove(rows, rows + width, (n_rows - 1) * width * sizeof *rows);
-    memcpy(rows + (n_rows - 1) * width, row, width * sizeof *rows);
+static void start_solving(void *state) {
+    reconstruction *r = state;
+    if (r->solves) eaad_learner_start_solving(&r->learner, r->channel_health);
 }
 
 /* A decoder that is absent, or follows nobody, would only confirm its own guesses. The mean of the
@@ -74,12 +96,13 @@ static void learn(reconstruction *r, const int16_t *row, int32_t estimate) {
     correlation_add(&r->segment, estimate, r->envelopes, r->n_talkers);
     if (r->segment.n < r->segment_samples) return;
     eaad_learner_label(&r->learner, best_talker(r));
-    eaad_reconstruction_resolve(r);
+    start_solving(r);
     eaad_learner_forget(&r->learner, KEEP_Q30);
     r->segment = (correlation){0};
 }
 
-void eaad_reconstruction_step(reconstruction *r, const int16_t *row, bool usable) {
+static void step(void *state, const int16_t *row, bool usable) {
+    reconstruction *r = state;
     /* The response comes after the sound, so the lags reconstruct the oldest envelope kept. */
     slide(r->eeg, r->n_lags, row, r->n_channels);
     slide(r->envelopes, r->n_lags, row + r->n_channels, r->n_talkers);
@@ -96,7 +119,26 @@ void eaad_reconstruction_step(reconstruction *r, const int16_t *row, bool usable
     r->in_gap = !usable;
 }
 
-void eaad_reconstruction_score(reconstruction *r, int32_t *scores_q16) {
+static bool score(void *state, int32_t *scores_q16) {
+    reconstruction *r = state;
     for (size_t k = 0; k < r->n_talkers; k++) scores_q16[k] = correlation_q16(&r->window, k);
     r->window = (correlation){0};
+    return true;
 }
+
+static void learned(const void *state, eaad_model *model, int64_t *statistics) {
+    const reconstruction *r = state;
+    if (!r->adapts) return;
+    eaad_learner_statistics(&r->learner, statistics);
+    model->statistics = statistics;
+    model->weights = r->has_weights ? r->weights : NULL;
+}
+
+const decoder eaad_reconstruction_decoder = {.hears = true,
+                                             .measure = measure,
+                                             .accepts = accepts,
+                                             .lay_out = lay_out,
+                                             .step = step,
+                                             .health_changed = start_solving,
+                                             .score = score,
+                                             .learned = learned};

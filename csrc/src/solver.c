@@ -6,6 +6,7 @@ enum {
     DIAGONAL_BITS = 28, /* leaves room in Q30 for the largest ridge */
     MAX_SHRINKAGE_Q30 = ONE_Q30 / 4 * 3,
     MIN_SHRINKAGE_Q30 = ONE_Q30 / 1024,
+    SOLVES_PER_SECOND = 4,
     MIN_DIAGONAL = 16, /* any less is the rounding of the means */
     MIN_PIVOT_SQUARE_Q30 = 64,
     SILENT_SHARE = 32, /* a channel with less than this part of the mean power was mostly out */
@@ -234,9 +235,10 @@ static bool write_weights(const solver *s, int16_t *weights) {
     return true;
 }
 
-size_t eaad_solver_total_steps(const solver *s) {
+size_t eaad_solver_steps_per_sample(const solver *s, uint32_t rate_hz) {
     size_t padded = round_up(s->n_all_channels * s->n_lags, OCTET);
-    return padded / FACTOR_ROWS + 2 * padded / OCTET + 1;
+    size_t n_steps = padded / FACTOR_ROWS + 2 * padded / OCTET + 1;
+    return n_steps * SOLVES_PER_SECOND / rate_hz + 1;
 }
 
 solver_state eaad_solver_continue(solver *s, size_t n_steps, int16_t *weights) {

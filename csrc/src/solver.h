@@ -43,7 +43,8 @@ solver eaad_solver_lay_out(arena *a, const eaad_learner_config *config);
 /* Takes a snapshot of `sums`, which are then free to change. Only channels whose
  * `health` is good get a weight; NULL means all. */
 void eaad_solver_start(solver *s, const lagged_sums *sums, const uint8_t *health);
-size_t eaad_solver_total_steps(const solver *s); /* at most */
+/* Enough to finish within a quarter of a second. */
+size_t eaad_solver_steps_per_sample(const solver *s, uint32_t rate_hz);
 /* Works on for up to `n_steps`. Writes `weights`, and returns SOLVER_DONE, once for each start. */
 solver_state eaad_solver_continue(solver *s, size_t n_steps, int16_t *weights);
 

@@ -26,6 +26,8 @@ const char *eaad_status_text(eaad_status status) {
         return "the model needs a newer edgeaad";
     case EAAD_E_DAMAGED:
         return "the model is damaged or cut short";
+    case EAAD_E_KIND:
+        return "this build lacks the model's kind of decoder, which may need a newer edgeaad";
     case EAAD_E_SINGULAR:
         return "the EEG or the envelopes are flat or missing, so no decoder fits them";
     }

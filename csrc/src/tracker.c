@@ -10,7 +10,8 @@ eaad_steering eaad_steering_defaults(uint32_t n_talkers) {
                            .hop_ms = 1000,
                            .n_states = 16,
                            .limit_mb = 1200,
-                           .slew_mb_per_s = 600};
+                           .slew_mb_per_s = 600,
+                           .directions = {0, 1, 2, 3}};
 }
 
 eaad_status eaad_tracker_check(const eaad_tracker_config *config) {
@@ -19,8 +20,7 @@ eaad_status eaad_tracker_check(const eaad_tracker_config *config) {
     bool in_range = s->hop_ms >= EAAD_MIN_HOP_MS && s->hop_ms <= EAAD_MAX_HOP_MS &&
                     s->n_states >= 2 && s->n_states <= EAAD_MAX_STATES &&
                     s->limit_mb <= EAAD_MAX_LIMIT_MB && s->slew_mb_per_s > 0 &&
-                    config->strength_q16 <= ONE_Q16 &&
-                    (config->kind == EAAD_RECONSTRUCTION || config->kind == EAAD_DIRECTION);
+                    config->strength_q16 <= ONE_Q16;
     return in_range ? EAAD_OK : EAAD_E_ARG;
 }
 
@@ -28,7 +28,7 @@ eaad_status eaad_tracker_check(const eaad_tracker_config *config) {
 eaad_tracker eaad_tracker_start(const eaad_tracker_config *config) {
     const eaad_steering *s = &config->steering;
     eaad_tracker t = {.steering = *s,
-                      .kind = config->kind,
+                      .log_likelihoods = config->log_likelihoods,
                       .gate = eaad_gate(s->hop_ms, config->strength_q16),
                       .top_level = (int32_t)(2 * (s->n_talkers - 1) * (s->n_states - 1))};
     for (size_t k = 0; k < s->n_talkers; k++) t.levels[k] = t.top_level / (int32_t)s->n_talkers;
@@ -58,8 +58,7 @@ static int32_t evidence_q16(eaad_tracker *t, const int32_t *scores_q16) {
     for (size_t k = 0; k < t->steering.n_talkers; k++) {
         int32_t score_q16 = clamp32(scores_q16[k], MAX_SCORE_Q16);
         int32_t *recent_q16 = &t->recent_scores_q16[k];
-        sum_q16 +=
-            t->kind == EAAD_DIRECTION ? (int64_t)score_q16 * *recent_q16 / ONE_Q16 : score_q16;
+        sum_q16 += t->log_likelihoods ? (int64_t)score_q16 * *recent_q16 / ONE_Q16 : score_q16;
         *recent_q16 += (score_q16 - *recent_q16) / RECENT_WINDOWS;
     }
     return (int32_t)sum_q16;

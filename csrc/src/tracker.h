@@ -5,7 +5,7 @@
 
 struct eaad_tracker {
     eaad_steering steering;
-    eaad_kind kind;
+    bool log_likelihoods;
     uint64_t t_ms;
     gate gate;
     int32_t recent_scores_q16[EAAD_MAX_TALKERS];

@@ -20,6 +20,10 @@ def names(text: str) -> list[str]:
     return found
 
 
+def integers(text: str) -> list[int]:
+    return [int(name) for name in names(text)]
+
+
 def seconds(text: str) -> float:
     try:
         if 0 < float(text) < math.inf:
@@ -49,6 +53,12 @@ def add_engine_options(parser: argparse.ArgumentParser) -> None:
         metavar="S",
         help="how much later the EEG arrives than the audio (default: the model's)",
     )
+    add(
+        "--directions",
+        type=integers,
+        metavar="D,D,…",
+        help="for a direction model, where each talker is (default 0,1,…)",
+    )
     add_channels_option(parser)
 
 
@@ -72,6 +82,7 @@ def engine_settings(args: argparse.Namespace) -> dict[str, Any]:
     settings = {
         "adapt": args.adapt or None,
         "audio_delay": args.audio_delay,
+        "directions": args.directions,
         "hop": args.hop,
         "n_states": args.states,
         "limit_db": args.limit_db,

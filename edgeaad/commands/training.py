@@ -11,8 +11,6 @@ from edgeaad.decoders import (
     DECODERS,
     Csp,
     Decoder,
-    StimulusReconstruction,
-    UnsupervisedReconstruction,
     default_decoder,
 )
 from edgeaad.decoders.csp import FILTER_BANK
@@ -45,7 +43,7 @@ def choose_decoder(
         return name, Csp(bands=bands)
     if args.filter_bank:
         raise InputError("--filter-bank needs --decoder csp")
-    backward = StimulusReconstruction if name == "sr" else UnsupervisedReconstruction
+    backward: Any = DECODERS[name]
     return name, backward(band=args.band, audio_delay=audio_delay)
 
 

@@ -3,6 +3,7 @@
 from typing import Any
 
 from edgeaad.decoders.base import Decoder
+from edgeaad.decoders.cca import Cca
 from edgeaad.decoders.csp import Csp
 from edgeaad.decoders.delay import estimate_delay
 from edgeaad.decoders.reconstruction import StimulusReconstruction
@@ -11,6 +12,7 @@ from edgeaad.files.recording import UNKNOWN, Recording
 
 __all__ = [
     "DECODERS",
+    "Cca",
     "Csp",
     "Decoder",
     "StimulusReconstruction",
@@ -22,6 +24,7 @@ __all__ = [
 DECODERS: dict[str, type[Decoder[Any]]] = {
     "sr": StimulusReconstruction,
     "sr-unsupervised": UnsupervisedReconstruction,
+    "cca": Cca,
     "csp": Csp,
 }
 

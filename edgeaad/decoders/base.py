@@ -9,7 +9,7 @@ from typing import Generic, Self, TypeVar
 import numpy as np
 
 from edgeaad.decoders.features import Labels, stretches
-from edgeaad.engine import Engine
+from edgeaad.engine import Engine, Track
 from edgeaad.engine.inputs import Counts, stream_of
 from edgeaad.errors import InputError
 from edgeaad.files.atomic import StrPath
@@ -82,7 +82,7 @@ class Decoder(ABC, Generic[Summary]):
     def predict(self, recording: Recording, window: float = 1.0) -> Labels:
         """The best talker or direction in each window on its own; -1 where there is no evidence."""
         engine, stream = open_stream(self._fitted(), recording, window)
-        return choices(engine.track(stream).scores)
+        return answers(engine, engine.track(stream))
 
     def save(self, path: StrPath) -> None:
         self._fitted().save(path)
@@ -93,7 +93,7 @@ class Decoder(ABC, Generic[Summary]):
         correct, evidence = [np.empty(0, bool)], [np.empty(0)]
         for label, stretch in stretches(stream, self.labels(recording)):
             track = engine.track(stretch)
-            chosen = choices(track.scores)
+            chosen = answers(engine, track)
             counted = (chosen != UNKNOWN) & (label != UNKNOWN)
             correct.append(chosen[counted] == label)
             evidence.append(track.evidence[counted])
@@ -140,7 +140,8 @@ def open_stream(
     model: Model, recording: Recording, window: float
 ) -> tuple[Engine, Iterator[Counts]]:
     """A new engine, and the recording as it takes it, which is without the labels."""
-    engine = Engine(model, recording.fs, n_talkers=talkers_of(recording, model), hop=window)
+    n_talkers = talkers_of(recording, model) if model.needs_audio else None
+    engine = Engine(model, recording.fs, n_talkers=n_talkers, hop=window)
     return engine, stream_of(recording.pick(model.channels), model.needs_audio)
 
 
@@ -150,6 +151,10 @@ def talkers_of(recording: Recording, model: Model | None) -> int:
     if not recording.n_talkers:
         raise InputError("the recording has no envelopes or audio, and this decoder needs them")
     return recording.n_talkers
+
+
+def answers(engine: Engine, track: Track) -> Labels:
+    return choices(track.scores) if engine.needs_audio else track.direction
 
 
 def choices(scores: Floats) -> Labels:

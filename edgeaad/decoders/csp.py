@@ -55,7 +55,7 @@ class Csp(Decoder[Conditioned]):
         bands = range(len(self.front_end.bands))
         weights = np.stack([_filters(classes, band, n_filters) for band in bands])
         features = [_features(SpatialFilters(weights), runs, window) for runs in classes]
-        branch = Branch(Kind.DIRECTION, self.front_end, n_filters=n_filters, n_classes=N_CLASSES)
+        branch = Branch(Kind.CSP, self.front_end, n_filters=n_filters, n_classes=N_CLASSES)
         sums = np.stack(
             [_products([run for runs in classes for run in runs], band) for band in bands]
         )

@@ -6,11 +6,11 @@ from dataclasses import replace
 import numpy as np
 
 from edgeaad.decoders.base import Decoder, Summary, talkers_of
-from edgeaad.decoders.features import Labels, condition
+from edgeaad.decoders.features import Conditioned, Labels, condition
 from edgeaad.errors import InputError
 from edgeaad.files.model import Model
 from edgeaad.files.recording import Recording
-from edgeaad.native.binding import Int64, to_fixed
+from edgeaad.native.binding import Floats, Int64, to_fixed
 from edgeaad.native.learner import Learner
 from edgeaad.native.model import Branch, Reference
 
@@ -46,16 +46,28 @@ class BackwardModel(Decoder[Summary]):
             branch = replace(branch, reference=Reference[self.reference.upper()])
         return branch
 
+    def _statistics(self, conditioned: Conditioned, recording: Recording) -> Int64:
+        """The lagged sums of the labelled stretches."""
+        n = len(recording.channels)
+        learner = Learner(n, self._branch(recording.channels).n_lags, recording.n_talkers)
+        for talker, rows in conditioned.runs():
+            learner.add(rows[:, 0, :n], rows[:, 0, n:])
+            learner.label(talker)
+        return learner.statistics()
+
+    def _solve_for(self, channels: Sequence[str], statistics: Int64, cross: Floats) -> Model:
+        """With other cross sums than the statistics' own."""
+        changed = statistics.copy()
+        changed[1 : 1 + len(cross)] = np.rint(cross)
+        return self._solve(channels, changed)
+
     def _solve(self, channels: Sequence[str], statistics: Int64) -> Model:
         if statistics[0] == 0:
             raise InputError(
                 "there is nothing to learn from: no stretch has sound, EEG that varies (in µV, "
                 "not V) and, for a supervised decoder, `attended` labels"
             )
-        branch = self._branch(channels)
-        learner = Learner(len(channels), branch.n_lags, reference=branch.reference)
-        learner.restore(statistics)
-        return Model(tuple(channels), branch, learner.solve(), statistics=statistics)
+        return Model.from_statistics(channels, self._branch(channels), statistics)
 
     @staticmethod
     def _check_talkers(recording: Recording) -> None:
@@ -73,14 +85,9 @@ class StimulusReconstruction(BackwardModel[Int64]):
         return recording.attended
 
     def summarise(self, recording: Recording) -> Int64:
-        branch, n_channels = self._branch(recording.channels), len(recording.channels)
-        labels = self.labels(recording)
-        conditioned = condition(recording, labels, branch.front_end, with_audio=True)
-        learner = Learner(n_channels, branch.n_lags, recording.n_talkers)
-        for talker, rows in conditioned.runs():
-            learner.add(rows[:, 0, :n_channels], rows[:, 0, n_channels:])
-            learner.label(talker)
-        return learner.statistics()
+        front_end = self._branch(recording.channels).front_end
+        conditioned = condition(recording, self.labels(recording), front_end, with_audio=True)
+        return self._statistics(conditioned, recording)
 
     def build(self, channels: Sequence[str], summaries: Sequence[Int64], window: float) -> Model:
         return self._solve(channels, np.sum(summaries, axis=0))

@@ -46,17 +46,26 @@ def _fractions(values_q16: list[int]) -> list[float]:
 
 
 def to_decisions(
-    raw: RawDecisions, n: int, channels: Sequence[str], by_direction: bool
+    raw: RawDecisions, n: int, channels: Sequence[str], n_directions: int
 ) -> list[Decision]:
     """One `Decision` for each of the C library's, for `n` talkers."""
     decisions = []
-    columns = "t_ms", "state", "talker", "scores_q16", "p_q16", "p_direction_q16", "gains_mb"
+    columns = (
+        "t_ms",
+        "state",
+        "talker",
+        "direction",
+        "scores_q16",
+        "p_q16",
+        "p_direction_q16",
+        "gains_mb",
+    )
     healths = raw["health"][:, : len(channels)].tolist()
     for health, *row in zip(healths, *(raw[column].tolist() for column in columns), strict=True):
-        t_ms, state, talker, scores_q16, p_q16, p_direction_q16, gains_mb = row
+        t_ms, state, talker, direction, scores_q16, p_q16, p_direction_q16, gains_mb = row
         scores = [None if s == NO_SCORE else round(s / ONE_Q16, DIGITS) for s in scores_q16[:n]]
         scored = scores.count(None) < n
-        directed = by_direction and scored
+        directed = direction != NO_TALKER
         decisions.append(
             Decision(
                 t=t_ms / 1000,
@@ -66,9 +75,9 @@ def to_decisions(
                 talker=None if talker == NO_TALKER else talker,
                 gains_db=[gain / 100 for gain in gains_mb[:n]],
                 bad_channels={c: HEALTH[h] for c, h in zip(channels, health, strict=True) if h},
-                direction=scores_q16.index(max(scores_q16[:n])) if directed else None,
-                p_direction=_fractions(p_direction_q16[:n]) if directed else None,
-                by_direction=by_direction,
+                direction=direction if directed else None,
+                p_direction=_fractions(p_direction_q16[:n_directions]) if directed else None,
+                by_direction=n_directions > 0,
             )
         )
     return decisions
@@ -78,8 +87,8 @@ def to_decisions(
 class Track:
     """Consecutive decisions as arrays.
 
-    `t`, `talker` (-1 for none) and `evidence` (what the gate saw) are (n,). `scores` (NaN for
-    none), `p` and `gains_db` are (n, n_talkers).
+    `t`, `talker` and `direction` (-1 for none) and `evidence` (what the gate saw) are (n,).
+    `scores` (NaN for none), `p` and `gains_db` are (n, n_talkers).
     """
 
     t: Floats
@@ -87,6 +96,7 @@ class Track:
     evidence: Floats
     p: Floats
     talker: NDArray[np.int32]
+    direction: NDArray[np.int32]
     gains_db: Floats
 
     @classmethod
@@ -98,5 +108,6 @@ class Track:
             evidence=raw["evidence_q16"] / ONE_Q16,
             p=raw["p_q16"][:, :n_talkers] / ONE_Q16,
             talker=raw["talker"].copy(),
+            direction=raw["direction"].copy(),
             gains_db=raw["gains_mb"][:, :n_talkers] / 100,
         )

@@ -1,6 +1,6 @@
 """The engine, as users call it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,7 +11,7 @@ from edgeaad.errors import InputError
 from edgeaad.files.model import Model
 from edgeaad.native.binding import Int32, Isa, Mask
 from edgeaad.native.engine import NO_DECISIONS, NativeEngine
-from edgeaad.native.steering import steering_settings
+from edgeaad.native.steering import MAX_TALKERS, steering_settings
 
 
 class Engine:
@@ -19,6 +19,7 @@ class Engine:
 
     The EEG's columns are `model.channels`, in that order. Without a model, give `n_channels`, and
     the listener is learned from nothing with no labels; `adapt=True` goes on from a model so.
+    For a direction model, `directions` says where each talker is; by default talker k is in k.
     `audio_delay` is how much later the EEG arrives than the audio; by default, as in training.
     `n_talkers` is by default that of the first block. There is a decision every `hop` seconds (1),
     on a Markov chain of `n_states` (16). No talker is turned down by more than `limit_db` (12), nor
@@ -35,6 +36,7 @@ class Engine:
         audio_fs: float | None = None,
         adapt: bool = False,
         audio_delay: float | None = None,
+        directions: Sequence[int] | None = None,
         hop: float | None = None,
         n_states: int | None = None,
         limit_db: float | None = None,
@@ -46,14 +48,22 @@ class Engine:
             self._model = self._model.with_delay(audio_delay)
         self.fs, self._audio_fs, self._adapt, self._isa = fs, audio_fs, bool(adapt), isa
         self._by_direction = not self._model.needs_audio
-        if self._by_direction and adapt:
-            raise InputError("a direction model cannot adapt; leave adaptation off")
+        if adapt:
+            self._model = self._model.as_seed()
+            if not self._model.branch.kind.adapts:
+                raise InputError("this kind of model cannot adapt; leave adaptation off")
         self._talkers_open = n_talkers is None and not self._by_direction
         if n_talkers is None:
-            n_talkers = self._model.branch.n_classes or 2
+            n_talkers = (
+                len(directions)
+                if directions
+                else min(self._model.branch.n_classes, MAX_TALKERS) or 2
+            )
         self._steering = steering_settings(
             n_talkers, hop=hop, n_states=n_states, limit_db=limit_db, slew_db_per_s=slew_db_per_s
         )
+        if self._by_direction or directions:
+            self._steering.directions = _placed(directions, n_talkers, self._model.branch.n_classes)
         self._start(n_talkers)
 
     def _start(self, n_talkers: int) -> None:
@@ -117,7 +127,7 @@ class Engine:
         self._talkers_open = False
         if not len(raw):
             return []
-        return to_decisions(raw, self.n_talkers, self._model.channels, self._by_direction)
+        return to_decisions(raw, self.n_talkers, self.channels, self._model.branch.n_classes)
 
     def track(self, stream: Iterable[Counts]) -> Track:
         """Run a stretch of the stream, with windows from its start, and return arrays."""
@@ -137,3 +147,15 @@ def _starting_model(model: Model | None, n_channels: int | None) -> Model:
     if n_channels not in (None, len(model.channels)):
         raise InputError(f"the model has {len(model.channels)} channels, not {n_channels}")
     return model
+
+
+def _placed(directions: Sequence[int] | None, n_talkers: int, n_classes: int) -> list[int]:
+    if not n_classes:
+        raise InputError("directions are for a direction model, and this one listens to the audio")
+    placed = list(directions or range(n_talkers))
+    if not len(placed) == len(set(placed) & set(range(n_classes))) == n_talkers <= MAX_TALKERS:
+        raise InputError(
+            f"the model knows directions 0 to {n_classes - 1}, and each of the {n_talkers} "
+            f"talkers (2 to {MAX_TALKERS}) needs a different one of them"
+        )
+    return placed

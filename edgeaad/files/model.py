@@ -1,12 +1,15 @@
 """Models on disk."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Self
 
 from edgeaad.errors import InputError
 from edgeaad.files.atomic import StrPath, replacing
-from edgeaad.native.model import Kind, NativeModel
+from edgeaad.native.binding import Int64
+from edgeaad.native.learner import Learner
+from edgeaad.native.model import Branch, Kind, NativeModel
 
 MAX_MODEL_BYTES = 64 * 2**20  # the largest possible model has 5 MiB
 
@@ -16,12 +19,26 @@ class Model(NativeModel):
 
     @property
     def needs_audio(self) -> bool:
-        return self.branch.kind == Kind.RECONSTRUCTION
+        return self.branch.kind.hears
 
     def with_delay(self, delay: float) -> Self:
         """The same model for a rig whose EEG arrives `delay` seconds later than its audio."""
         front_end = replace(self.branch.front_end, delay=delay)
         return replace(self, branch=replace(self.branch, front_end=front_end))
+
+    def as_seed(self) -> Self:
+        """What adaptation starts from: this model, or the reconstruction in a CCA's statistics."""
+        if self.branch.kind != Kind.CCA or self.statistics is None:
+            return self
+        branch = replace(self.branch, kind=Kind.RECONSTRUCTION)
+        return self.from_statistics(self.channels, branch, self.statistics)
+
+    @classmethod
+    def from_statistics(cls, channels: Sequence[str], branch: Branch, statistics: Int64) -> Self:
+        """The reconstruction that the engine's own solver finds."""
+        learner = Learner(len(channels), branch.n_lags, reference=branch.reference)
+        learner.restore(statistics)
+        return cls(tuple(channels), branch, learner.solve(), statistics=statistics)
 
     def save(self, path: StrPath) -> None:
         data = self.to_bytes()

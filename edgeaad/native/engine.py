@@ -72,7 +72,7 @@ class NativeEngine:
     def learned(self, model: M) -> M:
         """`model`, the one given at the start, with what has been learned since."""
         c_model, _kept = model.to_c()
-        length = lib.eaad_statistics_length(model.branch.n_lags, self.n_channels)
+        length = model.branch.lengths(self.n_channels)["statistics"]
         statistics = ffi.new("int64_t[]", length)
         lib.eaad_engine_learned(self._engine, c_model, statistics)
         return model.with_arrays_of(c_model)

@@ -1,7 +1,7 @@
 """A model: channel names, preprocessing and a decoder, in the file that C reads and writes."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from enum import IntEnum
 from typing import Any, Self
 
@@ -11,12 +11,26 @@ from edgeaad.errors import InputError
 from edgeaad.native.binding import ONE_Q16, Int16, Int32, Int64, check, ffi, lib, to_fixed
 
 MAX_WEIGHT_SUM: int = lib.EAAD_MAX_WEIGHT_SUM
+MAX_DIRECTIONS: int = lib.EAAD_MAX_DIRECTIONS
+CCA_PAIRS: int = lib.EAAD_CCA_PAIRS
+ARRAYS = {"weights": np.int16, "classifier": np.int32, "statistics": np.int64}
 MAX_DELAY: float = lib.EAAD_MAX_DELAY_MS / 1000
 
 
 class Kind(IntEnum):
     RECONSTRUCTION = lib.EAAD_RECONSTRUCTION
-    DIRECTION = lib.EAAD_DIRECTION
+    CSP = lib.EAAD_CSP
+    CCA = lib.EAAD_CCA
+    RIEMANNIAN = lib.EAAD_RIEMANNIAN
+    STANET = lib.EAAD_STANET
+
+    @property
+    def hears(self) -> bool:
+        return bool(lib.eaad_kind_hears(self))
+
+    @property
+    def adapts(self) -> bool:
+        return bool(lib.eaad_kind_adapts(self))
 
 
 class Reference(IntEnum):
@@ -64,50 +78,50 @@ class Branch:
     strength: float = 0.0
     unproven: bool = False
     origin: int = 0
+    best_hop_ms: int = 0
+    best_n_states: int = 0
 
     def to_c(self) -> dict[str, Any]:
-        fields = {name: value for name, value in vars(self).items() if name != "strength"}
+        plain = {name: value for name, value in vars(self).items() if name != "strength"}
         strength_q16 = to_fixed(self.strength, ONE_Q16, "strength")
-        return fields | {"front_end": self.front_end.to_c(), "strength_q16": strength_q16}
+        return plain | {"front_end": self.front_end.to_c(), "strength_q16": strength_q16}
 
     @classmethod
     def from_c(cls, c: Any) -> Self:
-        front_end, strength = FrontEnd.from_c(c.front_end), c.strength_q16 / ONE_Q16
-        shape = c.n_lags, c.n_filters, c.n_classes
-        return cls(
-            Kind(c.kind),
-            front_end,
-            Reference(c.reference),
-            *shape,
-            strength,
-            bool(c.unproven),
-            c.origin,
-        )
-
-    def arrays(self, n_channels: int) -> dict[str, tuple[type, tuple[int, ...]]]:
-        """The type and shape of each array that a model of this kind can hold."""
-        if self.kind == Kind.RECONSTRUCTION:
-            n_statistics = lib.eaad_statistics_length(self.n_lags, n_channels)
-            weights = self.n_lags, n_channels
-            return {"weights": (np.int16, weights), "statistics": (np.int64, (n_statistics,))}
-        bank = len(self.front_end.bands), self.n_filters
-        n_classifier = (2 + self.n_classes) * bank[0] * bank[1] + self.n_classes
-        return {
-            "weights": (np.int16, (*bank, n_channels)),
-            "classifier": (np.int32, (n_classifier,)),
-            "statistics": (np.int64, (bank[0], n_channels, n_channels)),
+        converted = {
+            "kind": Kind(c.kind),
+            "front_end": FrontEnd.from_c(c.front_end),
+            "reference": Reference(c.reference),
+            "strength": c.strength_q16 / ONE_Q16,
+            "unproven": bool(c.unproven),
         }
+        plain = {f.name: getattr(c, f.name) for f in fields(cls) if f.name not in converted}
+        return cls(**converted, **plain)
+
+    def lengths(self, n_channels: int) -> dict[str, int]:
+        """How many values each of a model's arrays has."""
+        found, branch = ffi.new("eaad_model_lengths *"), ffi.new("eaad_branch *", self.to_c())
+        check(
+            lib.eaad_model_measure(branch, n_channels, found),
+            f"cannot model {n_channels} channels so",
+        )
+        return {name: getattr(found, name) for name in ARRAYS}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class NativeModel:
-    """The fields of `eaad_model`, which edgeaad.h explains."""
+    """The fields of `eaad_model`, which edgeaad.h explains. Its arrays are flat."""
 
     channels: tuple[str, ...]
     branch: Branch
     weights: Int16 | None = None
     classifier: Int32 | None = None
     statistics: Int64 | None = None
+
+    def __post_init__(self) -> None:
+        for name in ARRAYS:
+            if (array := getattr(self, name)) is not None:
+                object.__setattr__(self, name, np.ravel(array))
 
     @classmethod
     def blank(cls, channels: Sequence[str]) -> Self:
@@ -136,8 +150,8 @@ class NativeModel:
     def with_arrays_of(self, c: Any) -> Self:
         """This model with copies of the arrays that an `eaad_model` points to."""
         arrays: dict[str, Any] = {}
-        for name, (dtype, shape) in self.branch.arrays(len(self.channels)).items():
-            arrays[name] = np.empty(shape, dtype) if getattr(c, name) else None
+        for name, length in self.branch.lengths(len(self.channels)).items():
+            arrays[name] = np.empty(length, ARRAYS[name]) if getattr(c, name) else None
             if arrays[name] is not None:
                 ffi.memmove(arrays[name], getattr(c, name), arrays[name].nbytes)
         return replace(self, **arrays)
@@ -147,14 +161,13 @@ class NativeModel:
         if any("\0" in name for name in self.channels):
             raise InputError("a channel's name cannot hold a NUL character")
         buffers = {"channel_names": ffi.new("char[]", "\0".join(self.channels).encode())}
-        for name, (dtype, shape) in self.branch.arrays(len(self.channels)).items():
+        for name, length in self.branch.lengths(len(self.channels)).items():
             if (array := getattr(self, name)) is None:
                 continue
-            if (array.dtype, array.shape) != (dtype, shape):
-                raise InputError(f"a model's {name} must be {np.dtype(dtype)} of shape {shape}")
-            c_type = f"{array.dtype}_t[]"
-            buffers[name] = ffi.from_buffer(c_type, np.ascontiguousarray(array))
-        fields = {"n_channels": len(self.channels), "branch": self.branch.to_c(), **buffers}
-        c = ffi.new("eaad_model *", fields)
+            if (array.dtype, len(array)) != (ARRAYS[name], length):
+                raise InputError(f"a model's {name} must be {length} of {np.dtype(ARRAYS[name])}")
+            buffers[name] = ffi.from_buffer(f"{array.dtype}_t[]", array)
+        members = {"n_channels": len(self.channels), "branch": self.branch.to_c(), **buffers}
+        c = ffi.new("eaad_model *", members)
         check(lib.eaad_model_check(c), "cannot make the model")
         return c, buffers

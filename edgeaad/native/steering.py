@@ -7,7 +7,6 @@ from numpy.typing import NDArray
 
 from edgeaad.errors import InputError
 from edgeaad.native.binding import ONE_Q16, Floats, create, ffi, lib, to_fixed
-from edgeaad.native.model import Kind
 
 STATUSES = {
     lib.EAAD_STATE_OK: "ok",
@@ -23,6 +22,7 @@ HEALTH = {
     lib.EAAD_CHANNEL_RAILED: "railed",
     lib.EAAD_CHANNEL_NOISY: "noisy",
 }
+MAX_TALKERS: int = lib.EAAD_MAX_TALKERS
 NO_SCORE: int = lib.EAAD_NO_SCORE
 NO_TALKER: int = lib.EAAD_NO_TALKER
 
@@ -83,13 +83,13 @@ class NativeTracker:
             "tracker",
             "cannot track",
             steering=steering,
-            kind=Kind.RECONSTRUCTION,
             strength_q16=to_fixed(strength, ONE_Q16, "strength"),
         )
 
     def process(self, scores: Floats) -> RawDecisions:
         """`scores` is (n, n_talkers), and NaN where there is none."""
         decisions = np.zeros(len(scores), RAW_DECISION)
+        decisions["direction"] = NO_TALKER
         scores_q16 = np.where(np.isnan(scores), NO_SCORE, np.rint(scores * ONE_Q16))
         decisions["scores_q16"][:, : self.n_talkers] = scores_q16
         pointer = ffi.from_buffer("eaad_decision[]", decisions)

@@ -76,7 +76,7 @@ static uint32_t wild_count(uint32_t usual, uint32_t most) {
 static eaad_branch wild_branch(void) {
     eaad_branch b = {.strength_q16 = (uint32_t)llabs(wild(1 << 16))};
     if (one_in(2)) {
-        b.kind = EAAD_DIRECTION;
+        b.kind = EAAD_CSP;
         b.front_end = wild_front_end(wild_count(2, EAAD_MAX_BANDS));
         b.n_filters = wild_count(4, EAAD_MAX_FILTERS);
         b.n_classes = between(EAAD_MIN_TALKERS, EAAD_MAX_TALKERS);

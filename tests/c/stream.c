@@ -147,7 +147,7 @@ static void check_direction(shape s, eaad_isa isa) {
     for (size_t i = 0; i < sizeof classifier / sizeof *classifier; i++) classifier[i] = noise(15);
     eaad_model model = {
         .n_channels = s.n_channels,
-        .branch = {.kind = EAAD_DIRECTION,
+        .branch = {.kind = EAAD_CSP,
                    .front_end = {64, 4, N_BANDS, {{1000, 4000}, {12000, 30000}, {26000, 30000}}},
                    .n_filters = N_FILTERS,
                    .n_classes = s.n_talkers},

@@ -13,7 +13,7 @@ from edgeaad import (
     cross_validate,
     load_model,
 )
-from edgeaad.decoders import UnsupervisedReconstruction
+from edgeaad.decoders import Cca, UnsupervisedReconstruction
 from edgeaad.decoders.base import choices, open_stream
 from edgeaad.decoders.csp import FILTER_BANK
 from support import float_engine
@@ -23,6 +23,7 @@ DECODERS = {
     "sr": StimulusReconstruction,
     "sr with settings": lambda: StimulusReconstruction(band=(2, 8), tmax=0.4, reference="recorded"),
     "sr-unsupervised": UnsupervisedReconstruction,
+    "cca": Cca,
     "csp": Csp,
     "csp bank": lambda: Csp(bands=FILTER_BANK, n_filters=3),
 }

@@ -52,7 +52,8 @@ def test_a_fixed_model_does_without_a_bad_channel_and_takes_it_back(fault):
 def test_a_channel_that_was_bad_in_training_gets_no_weight(fault):
     trials = [spoil(trial, fault, 4, 0, 30) for trial in easy_trials()]
     assert [
-        bool(column.any()) for column in StimulusReconstruction().fit(trials).model_.weights.T
+        bool(column.any())
+        for column in StimulusReconstruction().fit(trials).model_.weights.reshape(9, 6).T
     ] == [True] * 4 + [fault == "wild noise", True]
     assert decide(easy_trial(40, 1), StimulusReconstruction().fit(trials).model_)[-1].talker == 1
 

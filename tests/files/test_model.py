@@ -34,7 +34,7 @@ def test_the_file_is_as_documented():
     assert chunks["CHAN"].decode() == "Fz\0Cz\0T7\0T8\0P7\0Öhr\0"
     strength = round(model.branch.strength * 2**16)
     front_end = 32, 2, 1, 1000, 9000, *[0] * 30, 0
-    assert struct.unpack("<44I", chunks["BRCH"]) == (1, *front_end, 1, 9, 0, 0, strength, 0, 0)
+    assert struct.unpack("<46I", chunks["BRCH"]) == (1, *front_end, 1, 9, 0, 0, strength, *[0] * 4)
     assert chunks["WGHT"] == model.weights.tobytes()
     assert chunks["STAT"] == model.statistics.tobytes()
     assert list(chunks_of(easy_model("csp").to_bytes())) == ["CHAN", "BRCH", "WGHT", "CLSF", "STAT"]
@@ -57,7 +57,7 @@ def test_every_flipped_byte_and_every_cut_is_refused():
     data = easy_model("csp").to_bytes()
     for i in range(len(data)):
         for damaged in data[:i], data[:i] + bytes([data[i] ^ 1]) + data[i + 1 :]:
-            with pytest.raises(InputError, match=r"damaged|not an edgeaad model|newer"):
+            with pytest.raises(InputError, match=r"lacks|damaged|not an edgeaad model|newer"):
                 Model.from_bytes(damaged)
 
 

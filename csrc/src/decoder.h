@@ -1,0 +1,40 @@
+/* What the engine and the model file ask of each kind of decoder. */
+#ifndef EAAD_DECODER_H
+#define EAAD_DECODER_H
+
+#include "arena.h"
+
+typedef struct {
+    /* It correlates the EEG with each talker. Otherwise it gives a log-likelihood for each
+     * direction, from the EEG alone. */
+    bool hears;
+    /* False if the branch's own settings are unsound. Channel count and front end are checked. */
+    bool (*measure)(const eaad_branch *branch, size_t n_channels, eaad_model_lengths *lengths);
+    /* Whether the arrays, which are of those lengths, are the ones it needs and cannot overflow. */
+    bool (*accepts)(const eaad_model *model);
+
+    /* Returns its state, or NULL while measuring. `channel_health` stays up to date. */
+    void *(*lay_out)(arena *a, const eaad_engine_config *config, const uint8_t *channel_health);
+    /* Takes one conditioned row: for each band, the EEG and then the envelopes. */
+    void (*step)(void *state, const int16_t *row, bool usable);
+    void (*health_changed)(void *state);
+    /* Scores the window and starts the next; EAAD_NO_SCORE stands for no answer. False if the
+     * scores are not to be steered by. */
+    bool (*score)(void *state, int32_t *scores_q16);
+    /* As `eaad_engine_learned`; NULL if this kind cannot adapt. */
+    void (*learned)(const void *state, eaad_model *model, int64_t *statistics);
+} decoder;
+
+/* NULL for a kind that this build lacks. */
+const decoder *eaad_decoder_of(uint32_t kind);
+
+/* Whether each filter's weights stay within EAAD_MAX_WEIGHT_SUM. */
+bool eaad_weights_fit(const int16_t *weights, size_t n_filters, size_t length);
+
+/* Drops the oldest of `n_rows` rows, and appends `row`. */
+static inline void slide(int16_t *rows, size_t n_rows, const int16_t *row, size_t width) {
+    memmove(rows, rows + width, (n_rows - 1) * width * sizeof *rows);
+    memcpy(rows + (n_rows - 1) * width, row, width * sizeof *rows);
+}
+
+#endif

@@ -1,0 +1,89 @@
+"""Canonical correlation analysis: a backward model on the EEG and a forward one on the envelope."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from edgeaad.decoders.features import Labels, condition
+from edgeaad.decoders.reconstruction import BackwardModel, StimulusReconstruction
+from edgeaad.errors import InputError
+from edgeaad.files.model import Model
+from edgeaad.files.recording import Recording
+from edgeaad.native.binding import Floats, Int16, Int64
+from edgeaad.native.model import CCA_PAIRS, Kind, Reference
+
+RIDGE = 0.03  # only chooses the envelope filters; the engine's solver then finds the EEG's
+
+
+class Moments(NamedTuple):
+    """`statistics` as for reconstruction, and the attended envelope's sums over 2 n_lags - 1 lags
+    with the EEG, (lags, n_channels), and with itself."""
+
+    statistics: Int64
+    cross: Floats
+    auto: Floats
+
+
+class Cca(BackwardModel[Moments]):
+    """Learns three pairs of filters from `attended`: the EEG's runs `tmax` forwards from the sound,
+    and the envelope's as far backwards."""
+
+    def labels(self, recording: Recording) -> Labels:
+        return StimulusReconstruction().labels(recording)
+
+    def summarise(self, recording: Recording) -> Moments:
+        branch, n = self._branch(recording.channels), len(recording.channels)
+        conditioned = condition(
+            recording, self.labels(recording), branch.front_end, with_audio=True
+        )
+        sums = np.zeros((2 * branch.n_lags - 1, n + 1))
+        for talker, rows in conditioned.runs():
+            both = rows[:, 0, [*range(n), n + talker]].astype(float)
+            for lag, row in enumerate(sums):
+                row += both[: len(both[lag:]), n] @ both[lag:]
+        return Moments(self._statistics(conditioned, recording), sums[:, :n], sums[:, n])
+
+    def build(self, channels: Sequence[str], summaries: Sequence[Moments], window: float) -> Model:
+        statistics, cross, auto = (np.sum(parts, axis=0) for parts in zip(*summaries, strict=True))
+        backward = self._solve(channels, statistics)
+        n_lags, n = backward.branch.n_lags, len(channels)
+        if n_lags < CCA_PAIRS:
+            raise InputError(f"CCA needs {CCA_PAIRS} lags or more: raise tmax")
+        lags = np.arange(n_lags)
+        # Row (l, c) is the EEG l samples on; column m is the envelope, from the oldest.
+        crosses = cross[lags[:, None] + lags[::-1]].transpose(0, 2, 1)
+        blocks = statistics[1 + n_lags * n :].reshape(n_lags, n, n)
+        reference = np.eye(n) - (backward.branch.reference == Reference.AVERAGE) / n
+        filters = _envelope_filters(
+            _block_toeplitz(reference @ blocks @ reference),
+            (reference @ crosses).reshape(-1, n_lags),
+            auto[np.abs(lags[:, None] - lags)],
+        )
+        targets = filters @ crosses.reshape(-1, n_lags).T
+        targets = np.rint(targets * 2**30 / np.abs(targets).max(axis=1, keepdims=True))
+        eeg_filters = [self._solve_for(channels, statistics, target).weights for target in targets]
+        weights = np.concatenate([*eeg_filters, filters.ravel()])  # type: ignore[list-item]
+        branch = replace(backward.branch, kind=Kind.CCA)
+        return Model(tuple(channels), branch, weights, targets.astype(np.int32), statistics)
+
+
+def _block_toeplitz(blocks: Floats) -> Floats:
+    lags = range(len(blocks))
+    return np.block([[blocks[j - i] if j >= i else blocks[i - j].T for j in lags] for i in lags])
+
+
+def _envelope_filters(eeg: Floats, cross: Floats, envelope: Floats) -> Int16:
+    """The strongest pairs' filters, (CCA_PAIRS, n_lags), in Q15 with a gain near 1."""
+
+    def shrunk(covariance: Floats) -> Any:
+        return covariance + RIDGE * np.trace(covariance) / len(covariance) * np.eye(len(covariance))
+
+    whitener = np.linalg.inv(np.linalg.cholesky(shrunk(envelope)))
+    explained = whitener @ cross.T @ np.linalg.solve(shrunk(eeg), cross) @ whitener.T
+    filters = np.linalg.eigh(explained)[1].T[::-1][:CCA_PAIRS] @ whitener
+    quantised: Int16 = np.rint(32767 * filters / np.abs(filters).max(axis=1, keepdims=True)).astype(
+        np.int16
+    )
+    return quantised
