@@ -45,6 +45,7 @@ def main(args: argparse.Namespace) -> None:
     if args.mix:
         check_new(args.mix, args.force)
     listener = Listener(args.seed, args.preset)
+    rig = Rig(listener, DURATION, switch_every=STRETCH_SECONDS, speed=args.speed, mix=args.mix)
 
     def say(text: str) -> None:
         if not args.json:
@@ -56,7 +57,6 @@ def main(args: argparse.Namespace) -> None:
     engine = Engine(StimulusReconstruction().fit(trials).model_, listener.fs, n_talkers=2)
 
     say(PATH.format(minutes=DURATION // 60, speed=args.speed))
-    rig = Rig(listener, DURATION, switch_every=STRETCH_SECONDS, speed=args.speed, mix=args.mix)
     attended, gains_db = [], []
     started = time.monotonic()
     with ending_on_signals(), ExitStack() as stack:

@@ -15,12 +15,12 @@ from pathlib import Path
 
 import numpy as np
 
+from edgeaad.commands import options
 from edgeaad.commands.signals import ending_on_signals
 from edgeaad.commands.timeline import (
     add_simulation_options,
     check_new,
     clock,
-    positive,
     timeline_row,
 )
 from edgeaad.errors import InputError
@@ -52,13 +52,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--lateralised", action="store_true", help="let the EEG show the attended direction too")
     add(
         "--switch-every",
-        type=positive,
+        type=options.seconds,
         metavar="S",
         help=f"move attention this often (default {LIVE_SWITCH_SECONDS:g}; with -o, never)",
     )
     add(
         "--duration",
-        type=positive,
+        type=options.seconds,
         metavar="S",
         help=f"stop after streaming, or waiting for a host, this long (default {LIVE_SECONDS:g}, "
         f"or all of --audio); with -o, the length of a trial (default {TRIAL_SECONDS:g})",

@@ -1,7 +1,6 @@
 """What `demo` and `simulate` share: their options, and rows of gains beside the true attention."""
 
 import argparse
-import math
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -14,22 +13,13 @@ from edgeaad.simulation.listener import PRESETS
 BAR_LENGTH = 12
 
 
-def positive(text: str) -> float:
-    try:
-        if 0 < float(text) < math.inf:
-            return float(text)
-    except ValueError:
-        pass
-    raise argparse.ArgumentTypeError(f"must be a number above 0, not {text}")
-
-
 def add_simulation_options(parser: argparse.ArgumentParser, speed: float) -> None:
     add = parser.add_argument
     add("--preset", choices=PRESETS, default="scalp", help="the electrodes (default scalp)")
     add("--seed", type=int, default=0, metavar="N", help="which listener (default 0)")
     add(
         "--speed",
-        type=positive,
+        type=float,
         default=speed,
         metavar="X",
         help=f"run up to X times faster than life (default {speed:g})",
