@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from edgeaad.decoders import (
+        AdaptiveReconstruction,
+        Cca,
         Csp,
         StimulusReconstruction,
         UnsupervisedReconstruction,
@@ -19,6 +21,8 @@ if TYPE_CHECKING:
     from edgeaad.files.recording import Recording
 
 __all__ = [
+    "AdaptiveReconstruction",
+    "Cca",
     "Csp",
     "Decision",
     "Engine",
@@ -37,7 +41,14 @@ __all__ = [
 
 # Names load on first use, so that a command imports only what it needs.
 _HOMES = {
-    "decoders": ("Csp", "StimulusReconstruction", "UnsupervisedReconstruction", "estimate_delay"),
+    "decoders": (
+        "AdaptiveReconstruction",
+        "Cca",
+        "Csp",
+        "StimulusReconstruction",
+        "UnsupervisedReconstruction",
+        "estimate_delay",
+    ),
     "engine": ("Decision", "Engine", "Tracker"),
     "errors": ("InputError",),
     "evaluation.crossval": ("cross_validate",),

@@ -358,6 +358,8 @@ EAAD_API size_t eaad_engine_process(eaad_engine *engine, const int32_t *eeg,
 /* Drops the unfinished window, so that the next one starts now, say with a trial. `t_ms` counts
  * whole windows only. */
 EAAD_API void eaad_engine_start_window(eaad_engine *engine);
+/* The same, and the filters start afresh, as after a gap. What was learned stays. */
+EAAD_API void eaad_engine_start_trial(eaad_engine *engine);
 /* Points the arrays of `model`, a copy of the one given at init, at what an adapting engine knows
  * now, ready for `eaad_model_write`. They last until the next `eaad_engine_process`. `statistics`
  * is yours, as long as `eaad_model_measure` says. Any other engine leaves `model` as it is. */

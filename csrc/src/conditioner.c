@@ -18,6 +18,12 @@ eaad_status eaad_conditioner_check(const eaad_conditioner_config *config) {
     return eaad_front_end_check(&config->front_end);
 }
 
+void eaad_conditioner_break(eaad_conditioner *c) {
+    for (size_t g = 0; g <= c->n_talkers; g++) c->groups[g].n_lost = c->gap_samples;
+    delay_line_empty(&c->eeg_delay);
+    delay_line_empty(&c->audio_delay);
+}
+
 eaad_conditioner eaad_conditioner_lay_out(arena *a, const eaad_conditioner_config *config) {
     size_t width = round_up(config->n_channels + config->n_talkers, OCTET);
     eaad_conditioner c = {.kernels = eaad_eeg_kernels(config->isa),
@@ -30,7 +36,7 @@ eaad_conditioner eaad_conditioner_lay_out(arena *a, const eaad_conditioner_confi
     for (size_t k = 0; k < c.n_talkers; k++)
         c.groups[1 + k] =
             (column_group){.first = c.n_channels + k, .n = 1, .valid_bit = EAAD_AUDIO_VALID};
-    for (size_t g = 0; g <= c.n_talkers; g++) c.groups[g].n_lost = c.gap_samples;
+    eaad_conditioner_break(&c);
 
     int64_t delay_ms = c.n_talkers ? config->front_end.delay_ms : 0;
     size_t delay = (size_t)((abs64(delay_ms) * config->fs_mhz + 500000) / 1000000);

@@ -37,6 +37,8 @@ struct eaad_conditioner {
 
 eaad_status eaad_conditioner_check(const eaad_conditioner_config *config);
 eaad_conditioner eaad_conditioner_lay_out(arena *a, const eaad_conditioner_config *config);
+/* The next sample is a start. */
+void eaad_conditioner_break(eaad_conditioner *c);
 /* `eaad_conditioner_process` for one sample; true if it gave a row. */
 bool eaad_conditioner_step(eaad_conditioner *c, const int32_t *eeg, const int32_t *envelopes,
                            uint8_t mask, int16_t *row, uint8_t *row_mask);

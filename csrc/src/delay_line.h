@@ -17,6 +17,10 @@ static inline delay_line delay_line_lay_out(arena *a, size_t width, size_t n_sam
     return line;
 }
 
+static inline void delay_line_empty(delay_line *line) {
+    for (size_t i = 0; i < line->n_slots; i++) line->valid[i] = false;
+}
+
 /* NULL stands for a lost sample, going in and coming out. */
 static inline const int32_t *delay_line_step(delay_line *line, const int32_t *sample) {
     if (line->n_slots == 0) return sample;

@@ -131,6 +131,11 @@ void eaad_engine_start_window(eaad_engine *e) {
     e->ticks = 0;
 }
 
+void eaad_engine_start_trial(eaad_engine *e) {
+    eaad_engine_start_window(e);
+    eaad_conditioner_break(&e->conditioner);
+}
+
 static eaad_decision decide(eaad_engine *e, uint8_t last_mask) {
     eaad_decision d = {.state = signal_state(e, last_mask), .direction = EAAD_NO_TALKER};
     int32_t scores_q16[EAAD_MAX_DIRECTIONS] = {0};

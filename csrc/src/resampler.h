@@ -19,7 +19,8 @@ typedef struct {
 resampler eaad_resampler_lay_out(arena *a, uint32_t fs_mhz, uint32_t rate_hz, size_t width);
 /* Room for the next row, still to be filled. The row before it is the last one given. */
 int32_t *eaad_resampler_next_row(resampler *r);
-/* Call once for each row. If an output is due, writes it, with GUARD_BITS, to out[width] and says so. */
+/* Call once for each row. If an output is due, writes it, with GUARD_BITS, to out[width] and says
+ * so. */
 bool eaad_resampler_step(resampler *r, const eeg_kernels *kernels, int32_t *out);
 /* Forgets the past of `n` columns. */
 void eaad_resampler_clear(resampler *r, size_t first, size_t n);

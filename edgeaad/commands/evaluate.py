@@ -9,7 +9,8 @@ import numpy as np
 
 from edgeaad.commands.mesd import numbers
 from edgeaad.commands.reading import add_reading_options
-from edgeaad.commands.training import add_decoder_options, check_labels, choose_decoder, load_trials
+from edgeaad.commands.training import add_decoder_options, check_labels, load_trials, make_decoders
+from edgeaad.decoders import DECODERS
 from edgeaad.errors import InputError
 from edgeaad.evaluation.crossval import Curve, cross_validate
 from edgeaad.evaluation.mesd import mesd
@@ -20,6 +21,7 @@ from edgeaad.files.text import printable
 def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("dataset", type=Path, help="a folder per listener, with a recording per trial")
+    add("--decoder", choices=DECODERS, help="default: the best for the recordings' labels")
     add("--windows", type=numbers, default=[1, 5, 10], metavar="S,S,…", help="default: 1,5,10")
     add("--audio-delay", type=float, default=0.0, metavar="S", help="as for train, but not auto")
     add_decoder_options(parser)
@@ -33,7 +35,9 @@ def main(args: argparse.Namespace) -> None:
     for listener, paths in listeners.items():
         trials = load_trials(paths, args)
         if not results:
-            name, decoder = choose_decoder(args, trials[0], args.audio_delay)
+            ((name, decoder),) = make_decoders(
+                args.decoder and [args.decoder], args, trials[0], args.audio_delay
+            ).items()
         check_labels(paths, trials, decoder)
         try:
             results[listener] = _result(cross_validate(decoder, trials, windows))

@@ -5,8 +5,8 @@ import json
 from pathlib import Path
 
 from edgeaad.commands.reading import add_reading_options
-from edgeaad.commands.training import add_decoder_options, check_labels, choose_decoder, load_trials
-from edgeaad.decoders import estimate_delay
+from edgeaad.commands.training import add_decoder_options, check_labels, load_trials, make_decoders
+from edgeaad.decoders import DECODERS, estimate_delay
 from edgeaad.errors import InputError
 from edgeaad.files.atomic import check_writable
 from edgeaad.files.dataset import find_recordings
@@ -21,6 +21,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("paths", nargs="+", type=Path, metavar="PATH", help="recordings, or folders of them")
     add("-o", "--output", type=Path, required=True, metavar="FILE", help="the model to write")
+    add("--decoder", choices=DECODERS, help="default: the best for the recordings' labels")
     add("--window", type=float, default=1.0, metavar="S", help="the --hop that csp is fitted for")
     add(
         "--audio-delay",
@@ -46,7 +47,9 @@ def main(args: argparse.Namespace) -> None:
         )
     trials = load_trials(paths, args)
     audio_delay = estimate_delay(trials) if args.audio_delay is None else args.audio_delay
-    name, decoder = choose_decoder(args, trials[0], audio_delay)
+    ((name, decoder),) = make_decoders(
+        args.decoder and [args.decoder], args, trials[0], audio_delay
+    ).items()
     check_labels(paths, trials, decoder)
     decoder.fit(trials, args.window).save(args.output)
 

@@ -2,20 +2,18 @@
 
 import argparse
 from collections.abc import Sequence
+from inspect import signature
 from pathlib import Path
 from typing import Any
 
 from edgeaad.commands.options import add_channels_option
 from edgeaad.commands.reading import load
-from edgeaad.decoders import (
-    DECODERS,
-    Csp,
-    Decoder,
-    default_decoder,
-)
+from edgeaad.decoders import DECODERS, Decoder, default_decoder
 from edgeaad.decoders.csp import FILTER_BANK
+from edgeaad.decoders.unsupervised import LABELLINGS, STARTS
 from edgeaad.errors import InputError
 from edgeaad.files.dataset import AUDIO_SUFFIXES, LABELS_SUFFIXES
+from edgeaad.files.model import load_model
 from edgeaad.files.recording import Recording
 
 
@@ -25,26 +23,51 @@ def band(text: str) -> tuple[float, float]:
 
 
 def add_decoder_options(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument
-    add("--decoder", choices=DECODERS, help="default: the best for the recordings' labels")
+    """The decoders' settings. Each command has its own --decoder and --audio-delay."""
     add_channels_option(parser)
-    add = parser.add_mutually_exclusive_group().add_argument
+    group = parser.add_argument_group("the decoder's settings")
+    add = group.add_mutually_exclusive_group().add_argument
     add("--band", type=band, metavar="LOW-HIGH", help="in Hz (default: sr 1-9, csp 12-30)")
     add("--filter-bank", action="store_true", help="csp in 14 bands from 1 to 30 Hz")
+    add = group.add_argument
+    add("--prior", type=Path, metavar="FILE", help="a model for learning unlabelled to start from")
+    add("--start", choices=STARTS, help="sr-unsupervised's first decoder (default sum)")
+    add("--labelling", choices=LABELLINGS, help="how sr-unsupervised labels (default unbiased)")
 
 
-def choose_decoder(
-    args: argparse.Namespace, first: Recording, audio_delay: float
-) -> tuple[str, Decoder[Any]]:
-    """The decoder that was asked for, or else the best one for the `first` recording."""
-    name = args.decoder or default_decoder(first)
-    if name == "csp":
-        bands = FILTER_BANK if args.filter_bank else [args.band] if args.band else None
-        return name, Csp(bands=bands)
-    if args.filter_bank:
-        raise InputError("--filter-bank needs --decoder csp")
-    backward: Any = DECODERS[name]
-    return name, backward(band=args.band, audio_delay=audio_delay)
+def make_decoders(
+    names: Sequence[str] | None, args: argparse.Namespace, first: Recording, audio_delay: float
+) -> dict[str, Decoder[Any]]:
+    """The named decoders, or else the best one for the `first` recording.
+
+    Each takes the settings that it knows. One that none of them knows is refused.
+    """
+    names = names or [default_decoder(first)]
+    options: dict[str, dict[str, Any]] = {
+        "--band": {"band": args.band, "bands": args.band and [args.band]},
+        "--filter-bank": {"bands": FILTER_BANK if args.filter_bank else None},
+        "--audio-delay": {"audio_delay": audio_delay},
+        "--prior": {"prior": args.prior and load_model(args.prior)},
+        "--start": {"start": args.start},
+        "--labelling": {"labelling": args.labelling},
+    }
+    settings: dict[str, dict[str, Any]] = {name: {} for name in names}
+    for option, forms in options.items():
+        takers = [(name, key) for name in names for key in forms if key in _settings_of(name)]
+        if any(forms.values()) and not takers:
+            raise InputError(f"{option} does not apply to the {' or '.join(names)} decoder")
+        for name, key in takers:
+            if forms[key]:
+                settings[name][key] = forms[key]
+    return {name: DECODERS[name](**settings[name]) for name in names}
+
+
+def _settings_of(name: str) -> set[str]:
+    """The keywords that a decoder's constructor, or one that it hands them on to, takes."""
+    constructors = [
+        vars(cls)["__init__"] for cls in DECODERS[name].mro() if "__init__" in vars(cls)
+    ]
+    return {key for constructor in constructors for key in signature(constructor).parameters}
 
 
 def load_trials(paths: Sequence[Path], args: argparse.Namespace) -> list[Recording]:

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from edgeaad.decoders.adaptive import AdaptiveReconstruction
 from edgeaad.decoders.base import Decoder
 from edgeaad.decoders.cca import Cca
 from edgeaad.decoders.csp import Csp
@@ -12,6 +13,7 @@ from edgeaad.files.recording import UNKNOWN, Recording
 
 __all__ = [
     "DECODERS",
+    "AdaptiveReconstruction",
     "Cca",
     "Csp",
     "Decoder",
@@ -24,6 +26,7 @@ __all__ = [
 DECODERS: dict[str, type[Decoder[Any]]] = {
     "sr": StimulusReconstruction,
     "sr-unsupervised": UnsupervisedReconstruction,
+    "sr-adaptive": AdaptiveReconstruction,
     "cca": Cca,
     "csp": Csp,
 }

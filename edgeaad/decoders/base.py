@@ -48,6 +48,7 @@ class Decoder(ABC, Generic[Summary]):
     model_: Model
     validation_: Validation | None
     depends_on_window = False
+    adapts = False  # it goes on learning, without labels, while it is scored
 
     @abstractmethod
     def labels(self, recording: Recording) -> Labels:
@@ -89,7 +90,7 @@ class Decoder(ABC, Generic[Summary]):
 
     def score(self, model: Model, recording: Recording, window: float) -> Scored:
         """Windows start afresh at each change of label, so that each lies wholly inside one."""
-        engine, stream = open_stream(model, recording, window)
+        engine, stream = open_stream(model, recording, window, adapt=self.adapts)
         correct, evidence = [np.empty(0, bool)], [np.empty(0)]
         for label, stretch in stretches(stream, self.labels(recording)):
             track = engine.track(stretch)
@@ -137,11 +138,11 @@ def same_channels(recordings: Iterable[Recording]) -> list[Recording]:
 
 
 def open_stream(
-    model: Model, recording: Recording, window: float
+    model: Model, recording: Recording, window: float, *, adapt: bool = False
 ) -> tuple[Engine, Iterator[Counts]]:
     """A new engine, and the recording as it takes it, which is without the labels."""
     n_talkers = talkers_of(recording, model) if model.needs_audio else None
-    engine = Engine(model, recording.fs, n_talkers=n_talkers, hop=window)
+    engine = Engine(model, recording.fs, n_talkers=n_talkers, hop=window, adapt=adapt)
     return engine, stream_of(recording.pick(model.channels), model.needs_audio)
 
 

@@ -2,14 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from edgeaad.decoders.base import Decoder, Summary, talkers_of
 from edgeaad.decoders.features import Conditioned, Labels, condition
 from edgeaad.errors import InputError
+from edgeaad.files.channels import find_channels
 from edgeaad.files.model import Model
-from edgeaad.files.recording import Recording
+from edgeaad.files.recording import UNKNOWN, Recording
 from edgeaad.native.binding import Floats, Int64, to_fixed
 from edgeaad.native.learner import Learner
 from edgeaad.native.model import Branch, Reference
@@ -91,3 +93,39 @@ class StimulusReconstruction(BackwardModel[Int64]):
 
     def build(self, channels: Sequence[str], summaries: Sequence[Int64], window: float) -> Model:
         return self._solve(channels, np.sum(summaries, axis=0))
+
+
+class LabelFree(BackwardModel[Summary]):
+    """`attended` serves only to score it. `prior` is a model to start from."""
+
+    def __init__(self, *, prior: Model | None = None, **settings: Any) -> None:
+        super().__init__(**settings)
+        self.prior = prior
+
+    def labels(self, recording: Recording) -> Labels:
+        self._check_talkers(recording)
+        unknown = np.full(len(recording.eeg), UNKNOWN)
+        return unknown if recording.attended is None else recording.attended
+
+    def _prior_on(self, channels: Sequence[str]) -> Model | None:
+        """The prior's statistics for these channels, under this decoder's settings."""
+        if self.prior is None:
+            return None
+        theirs, ours = self.prior.branch, self._branch(channels)
+        if self.prior.statistics is None or not self.prior.needs_audio:
+            raise InputError("the prior must be a trained model that listens to the audio")
+        if (theirs.n_lags, theirs.front_end.bands) != (ours.n_lags, ours.front_end.bands):
+            raise InputError("the prior was trained with another band or other lags")
+        try:
+            statistics = pick_statistics(self.prior, channels)
+        except InputError as error:
+            raise InputError(f"the prior was trained on other channels: {error}") from error
+        return self._solve(channels, statistics)
+
+
+def pick_statistics(model: Model, channels: Sequence[str]) -> Int64:
+    """A model's statistics as if it had only ever had these channels."""
+    columns, n = find_channels(model.channels, channels), len(model.channels)
+    count, cross, blocks = np.split(np.asarray(model.statistics), [1, 1 + model.branch.n_lags * n])
+    picked = cross.reshape(-1, n)[:, columns], blocks.reshape(-1, n, n)[:, columns][:, :, columns]
+    return np.concatenate([count, *map(np.ravel, picked)])

@@ -3,82 +3,138 @@
 The decoder labels each segment, is refitted to those labels, and so on until they stay put.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from edgeaad.decoders.features import Labels, condition
-from edgeaad.decoders.reconstruction import BackwardModel
+from edgeaad.decoders.features import condition
+from edgeaad.decoders.reconstruction import LabelFree
+from edgeaad.errors import InputError
 from edgeaad.files.model import Model
 from edgeaad.files.recording import UNKNOWN, Recording
 from edgeaad.native.binding import Floats, Int64
 from edgeaad.native.learner import Learner
 
-SEGMENT_S = 60
+SEGMENT_S, PIECES_PER_SEGMENT = 60, 6
 MAX_ROUNDS = 10
+PRIOR_SHARE = 1 / 3
+STARTS, LABELLINGS = ("sum", "random"), ("unbiased", "hard", "soft")
 
 
 @dataclass(frozen=True, eq=False)
 class Segments:
-    """`statistics` lacks its cross sums: `crosses` has them by segment and talker, and `norms`
-    each envelope's length."""
+    """`statistics` lacks its cross sums. `crosses` has them for each piece of a segment and each
+    talker, (n_pieces, n_talkers, n_weights), and `powers` the envelopes' sums of squares."""
 
     statistics: Int64
-    crosses: list[Int64]
-    norms: list[Floats]
+    crosses: Floats
+    powers: Floats
 
 
-class UnsupervisedReconstruction(BackwardModel[Segments]):
-    """Learns from the envelopes or audio alone; `attended` serves only to score it.
+class UnsupervisedReconstruction(LabelFree[Segments]):
+    """Learns from the envelopes or audio alone.
 
-    It starts from the envelopes' mean, and each segment is labelled by a decoder fitted to all the
-    others, so that a wrong label cannot confirm itself.
+    It `start`s from the "sum" of the envelopes, from a "random" decoder, or from the `prior`: other
+    listeners' model, which then also keeps a third of the weight. The `labelling` of a segment is
+    by a decoder fitted to all the others ("unbiased"), so that a wrong label cannot confirm itself,
+    or by the one decoder: outright ("hard"), or in shares that follow its confidence ("soft").
     """
 
-    def labels(self, recording: Recording) -> Labels:
-        self._check_talkers(recording)
-        return (
-            np.full(len(recording.eeg), UNKNOWN)
-            if recording.attended is None
-            else recording.attended
-        )
+    def __init__(self, *, start: str = "sum", labelling: str = "unbiased", **settings: Any) -> None:
+        super().__init__(**settings)
+        if start not in STARTS or labelling not in LABELLINGS:
+            raise InputError(f"the start is one of {STARTS}, and the labelling one of {LABELLINGS}")
+        self.start, self.labelling = start, labelling
 
     def summarise(self, recording: Recording) -> Segments:
         self._check_talkers(recording)
-        branch, n_channels = self._branch(recording.channels), len(recording.channels)
+        branch, n = self._branch(recording.channels), len(recording.channels)
         everything = np.zeros(len(recording.eeg), np.int8)
         conditioned = condition(recording, everything, branch.front_end, with_audio=True)
         rows = conditioned.rows[conditioned.labels != UNKNOWN, 0]
+        learner = Learner(n, branch.n_lags)
+        learner.add(rows[:, :n], np.zeros((len(rows), 1), np.int16))
+        learner.label(0)
+
         n_segments = max(round(len(rows) / (SEGMENT_S * branch.front_end.rate)), 1)
-        learner, crosses, norms = Learner(n_channels, branch.n_lags), [], []
-        for segment in np.array_split(rows, n_segments):
-            eeg, envelopes = segment[:, :n_channels], segment[:, n_channels:].astype(float)
-            learner.add(eeg, np.zeros((len(eeg), 1), np.int16))
-            learner.label(0)
-            lags = [envelopes[: len(eeg[lag:])].T @ eeg[lag:] for lag in range(branch.n_lags)]
-            crosses.append(np.hstack(lags).astype(np.int64))
-            norms.append(np.linalg.norm(envelopes, axis=0) + 1)
-        return Segments(learner.statistics(), crosses, norms)
+        pieces = np.array_split(np.arange(len(rows)), n_segments * PIECES_PER_SEGMENT)
+        eeg, envelopes = (
+            np.pad(rows[:, :n], ((0, branch.n_lags), (0, 0))),
+            rows[:, n:].astype(float),
+        )
+        lags = np.arange(branch.n_lags)
+        crosses = [np.tensordot(envelopes[t].T, eeg[t[:, None] + lags], 1) for t in pieces]
+        powers = [np.sum(envelopes[t] ** 2, axis=0) + 1 for t in pieces]
+        shape = len(pieces), recording.n_talkers, -1
+        return Segments(learner.statistics(), np.reshape(crosses, shape), np.array(powers))
 
     def build(self, channels: Sequence[str], summaries: Sequence[Segments], window: float) -> Model:
+        if len({summary.powers.shape[1] for summary in summaries}) > 1:
+            raise InputError("without labels, all recordings need the same number of talkers")
         statistics = np.sum([summary.statistics for summary in summaries], axis=0)
-        crosses = [cross for summary in summaries for cross in summary.crosses]
-        norms = [norm for summary in summaries for norm in summary.norms]
+        pieces = np.concatenate([summary.crosses for summary in summaries])
+        powers = np.concatenate([summary.powers for summary in summaries])
+        crosses = _by_segment(pieces)
+        prior = self._prior_cross(channels)
 
-        def solve(cross: Int64) -> Model:
-            whole = statistics.copy()
-            whole[1 : 1 + len(cross)] = cross
-            return self._solve(channels, whole)
+        def solve(cross: Floats) -> Model:
+            if prior is not None:
+                scale = np.linalg.norm(cross) / np.linalg.norm(prior)
+                cross = (1 - PRIOR_SHARE) * cross + PRIOR_SHARE * scale * prior
+            return self._solve_for(channels, statistics, cross)
 
-        taught = np.array([cross.sum(axis=0) // len(cross) for cross in crosses])
+        shares = np.full(crosses.shape[:2], 1 / crosses.shape[1])
+        if prior is not None or self.start == "random":
+            random = np.random.default_rng(0).uniform(0, 2**30, crosses.shape[2])
+            first = self._solve_for(channels, statistics, random if prior is None else prior)
+            shares = _winners(_by_segment(pieces @ _weights(first)) / np.sqrt(_by_segment(powers)))
         for _ in range(MAX_ROUNDS if len(crosses) > 1 else 0):
-            total, relabelled = taught.sum(axis=0), taught.copy()
-            for i, (cross, norm) in enumerate(zip(crosses, norms, strict=True)):
-                if (others := total - taught[i]).any():
-                    weights = np.ravel(solve(others).weights).astype(float)  # type: ignore[arg-type]
-                    relabelled[i] = cross[np.argmax(cross @ weights / norm)]
-            if np.array_equal(relabelled, taught):
+            taught = np.einsum("sk,skw->sw", shares, crosses)
+            before, shares = shares, self._relabel(solve, taught, pieces, powers)
+            if np.allclose(shares, before, atol=0.01):
                 break
-            taught = relabelled
-        return solve(taught.sum(axis=0))
+        return solve(np.einsum("sk,skw->w", shares, crosses))
+
+    def _relabel(
+        self, solve: Callable[[Floats], Model], taught: Floats, pieces: Floats, powers: Floats
+    ) -> Floats:
+        """Each talker's share of each segment. The scores are correlations but for the length of
+        the reconstruction, which all talkers have in common."""
+        total, lengths = taught.sum(axis=0), np.sqrt(_by_segment(powers))
+        if self.labelling == "unbiased":
+            decoders = [
+                _weights(solve(total - own if np.any(total - own) else total)) for own in taught
+            ]
+            return _winners(np.einsum("skw,sw->sk", _by_segment(pieces), decoders) / lengths)
+        products = pieces @ _weights(solve(total))
+        scores = _by_segment(products) / lengths
+        if self.labelling == "hard":
+            return _winners(scores)
+        # Pieces are many, so the spread of one score is measured on them.
+        piece_scores = (products / np.sqrt(powers)).reshape(len(scores), PIECES_PER_SEGMENT, -1)
+        variance = piece_scores.var(axis=1, ddof=1).mean()
+        lead = np.mean(np.diff(np.sort(scores)[:, -2:]))
+        odds = np.exp((scores - scores.max(axis=1, keepdims=True)) * lead / variance)
+        shares: Floats = odds / odds.sum(axis=1, keepdims=True)
+        return shares
+
+    def _prior_cross(self, channels: Sequence[str]) -> Floats | None:
+        prior = self._prior_on(channels)
+        if prior is None or prior.statistics is None:
+            return None
+        return prior.statistics[1 : 1 + prior.branch.n_lags * len(channels)].astype(float)
+
+
+def _by_segment(pieces: Floats) -> Floats:
+    segments: Floats = pieces.reshape(-1, PIECES_PER_SEGMENT, *pieces.shape[1:]).sum(axis=1)
+    return segments
+
+
+def _weights(model: Model) -> Floats:
+    return np.asarray(model.weights, float)
+
+
+def _winners(scores: Floats) -> Floats:
+    return np.eye(scores.shape[1])[scores.argmax(axis=1)]

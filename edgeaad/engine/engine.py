@@ -129,6 +129,11 @@ class Engine:
             return []
         return to_decisions(raw, self.n_talkers, self.channels, self._model.branch.n_classes)
 
+    def start_trial(self) -> None:
+        """Say that the next block does not follow on from the last. What was learned stays."""
+        self._native.start_trial()
+        self._inputs = Inputs(self.fs, len(self.channels), self.n_talkers, self._isa)
+
     def track(self, stream: Iterable[Counts]) -> Track:
         """Run a stretch of the stream, with windows from its start, and return arrays."""
         self._native.start_window()

@@ -69,6 +69,9 @@ class NativeEngine:
     def start_window(self) -> None:
         lib.eaad_engine_start_window(self._engine)
 
+    def start_trial(self) -> None:
+        lib.eaad_engine_start_trial(self._engine)
+
     def learned(self, model: M) -> M:
         """`model`, the one given at the start, with what has been learned since."""
         c_model, _kept = model.to_c()

@@ -13,16 +13,19 @@ from edgeaad import (
     cross_validate,
     load_model,
 )
-from edgeaad.decoders import Cca, UnsupervisedReconstruction
+from edgeaad.decoders import AdaptiveReconstruction, Cca, UnsupervisedReconstruction
 from edgeaad.decoders.base import choices, open_stream
 from edgeaad.decoders.csp import FILTER_BANK
 from support import float_engine
-from support.listeners import easy_trial, easy_trials, with_audio
+from support.listeners import easy_model, easy_trial, easy_trials, with_audio
 
 DECODERS = {
     "sr": StimulusReconstruction,
     "sr with settings": lambda: StimulusReconstruction(band=(2, 8), tmax=0.4, reference="recorded"),
     "sr-unsupervised": UnsupervisedReconstruction,
+    "random start, hard": lambda: UnsupervisedReconstruction(start="random", labelling="hard"),
+    "soft, with a prior": lambda: UnsupervisedReconstruction(labelling="soft", prior=easy_model()),
+    "sr-adaptive": lambda: AdaptiveReconstruction(prior=easy_model()),
     "cca": Cca,
     "csp": Csp,
     "csp bank": lambda: Csp(bands=FILTER_BANK, n_filters=3),
