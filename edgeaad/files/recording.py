@@ -22,7 +22,8 @@ class Recording:
 
     `eeg` is (n, n_channels) in µV. What was heard is either `envelopes`, (n, n_talkers) in any
     unit, or `audio`, (m, n_talkers) starting with the EEG. The labels `attended` (a talker) and
-    `direction` (a class) are (n,), and -1 where unknown.
+    `direction` (a class) are (n,), and -1 where unknown. Trials that share any audio have the
+    same `stimulus`, and are held out together.
     """
 
     eeg: NDArray[Any]
@@ -34,13 +35,14 @@ class Recording:
     sources: tuple[str, ...] | None = None
     attended: NDArray[Any] | None = None
     direction: NDArray[Any] | None = None
+    stimulus: str | None = None
 
     def __post_init__(self) -> None:
         readers = {
             "eeg": _table, "envelopes": _table, "audio": _table,
             "fs": _rate, "audio_fs": _rate,
             "channels": _names, "sources": _names,
-            "attended": _labels, "direction": _labels,
+            "attended": _labels, "direction": _labels, "stimulus": _text,
         }  # fmt: skip
         for name, read in readers.items():
             if (value := getattr(self, name)) is not None:
@@ -115,6 +117,12 @@ def _names(values: ArrayLike, name: str) -> tuple[str, ...]:
     if array.ndim != 1 or array.dtype.kind not in "US":
         raise InputError(f"{name} must be a list of text, not {array.dtype} of shape {array.shape}")
     return tuple(np.char.decode(array).tolist() if array.dtype.kind == "S" else array.tolist())
+
+
+def _text(value: ArrayLike, name: str) -> str:
+    if np.size(value) != 1:
+        raise InputError(f"{name} must be one text")
+    return _names(np.ravel(value), name)[0]
 
 
 def _labels(values: ArrayLike, name: str) -> NDArray[Any]:
