@@ -21,7 +21,7 @@ POLL_SECONDS = 0.02
 SOME_LOSS, HEAVY_LOSS = 0.01, 0.1
 NEAR_RAIL = 0.75  # where the OpenBCI GUI warns
 LOUD_MICROVOLTS = 100.0
-HUM_MICROVOLTS = 100.0
+HUM_MICROVOLTS = 1000.0  # the OpenBCI GUI's own clean sample has 200 to 400
 MAINS_HZ = (50, 60)
 MAINS_TOLERANCE_HZ = 2.0  # a Cyton's clock may be 2.5 % off
 

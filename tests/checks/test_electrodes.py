@@ -18,11 +18,11 @@ def judge(eeg, fs):
 def test_the_measures_are_those_of_known_tones_through_drift_and_clock_error(fs, mains_hz):
     t = np.arange(8 * fs)[:, None] / fs
     alpha, hum = np.sin(2 * np.pi * 6 * t), np.sin(2 * np.pi * mains_hz * 1.01 * t)
-    (finding,) = judge(-30000 + 200 * (t - 4) + 20 * alpha + 150 * hum, fs)
+    (finding,) = judge(-30000 + 200 * (t - 4) + 20 * alpha + 1500 * hum, fs)
     values = finding.values
     assert (values["mains_hz"], values["fault"]) == (mains_hz, "strong hum")
     measured = values["offset"], values["rms"], values["mains"]
-    assert measured == pytest.approx((-30000, 20 / 2**0.5, 150), rel=0.01)
+    assert measured == pytest.approx((-30000, 20 / 2**0.5, 1500), rel=0.01)
 
 
 def test_a_gap_in_the_radio_blames_no_electrode_but_a_loose_lead_does():
