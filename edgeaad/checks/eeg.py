@@ -95,9 +95,8 @@ def _check_loss(eeg: Floats, fs: float) -> Finding:
 
 def check_electrodes(eeg: Floats, fs: float, names: list[str], full_scale: float) -> list[Finding]:
     front_end = Model.blank(names).branch.front_end
-    filled = np.column_stack([_bridge_gaps(channel) for channel in eeg.T])
-    healths = _health_over_time(filled, fs, front_end)
-    measures = [_measure(channel, fs, front_end.bands[0]) for channel in filled.T]
+    healths = _health_over_time(eeg, fs, front_end)
+    measures = [_measure(_bridge_gaps(channel), fs, front_end.bands[0]) for channel in eeg.T]
     faults = [_fault(*pair, full_scale) for pair in zip(healths, measures, strict=True)]
     findings = []
     for name, health, m, fault in zip(names, healths, measures, faults, strict=True):
@@ -114,7 +113,6 @@ def check_electrodes(eeg: Floats, fs: float, names: list[str], full_scale: float
 
 
 def _bridge_gaps(channel: Floats) -> Floats:
-    """So that the radio's losses are not blamed on an electrode."""
     (known,) = np.nonzero(np.isfinite(channel))
     if not len(known):
         return np.zeros(len(channel))

@@ -71,7 +71,7 @@ def test_each_bad_electrode_is_named_despite_lost_packets(doctor):
     eeg[:, 1], eeg[:, 4] = 0, -1e6
     eeg[:, 6] += np.random.default_rng(1).normal(0, 600, len(eeg))
     eeg[:, 9] += 150000
-    eeg[:, 12] += 2000 * np.sin(2 * np.pi * 60 * np.arange(len(eeg)) / 125)
+    eeg[:, 12] += 2000 * np.sin(2 * np.pi * 50 * np.arange(len(eeg)) / 125)
     eeg[25::40] = np.nan
     with daisy(eeg) as board:
         status, found = doctor(*reading(board))
