@@ -4,6 +4,7 @@
 #include "fuzzing.h"
 
 enum { CRC_AT = 12, SIZE_AT = 8, HEADER_BYTES = 16, MUTANTS_PER_MODEL = 12, MAX_GROWTH = 64 };
+enum { LAST_KIND = EAAD_STANET };
 
 static const int64_t MAX_SUM = ((int64_t)EAAD_MAX_CONDITIONED * EAAD_MAX_CONDITIONED) << 30;
 
@@ -12,7 +13,7 @@ typedef struct {
     size_t length;
 } file;
 
-static long n_mutants, n_run, n_scored, n_with_bad_channels, n_resolved;
+static long n_mutants, n_run[LAST_KIND + 1], n_scored, n_with_bad_channels, n_resolved;
 
 /* ---- Files that are well formed, with wild contents ---- */
 
@@ -36,25 +37,34 @@ static void fill_sums(int64_t *sums, size_t n_blocks, size_t n) {
     }
 }
 
-static int64_t *wild_statistics(const eaad_model *model) {
-    const eaad_branch *b = &model->branch;
-    size_t n = model->n_channels, n_blocks = b->n_lags ? b->n_lags : b->front_end.n_bands;
-    size_t n_before = b->n_lags ? 1 + b->n_lags * n : 0;
-    int64_t *statistics = malloc((n_before + n_blocks * n * n) * sizeof *statistics);
-    int64_t scale = MAX_SUM >> below(55);
+/* Blocks of channels by channels, after a count and cross-products if the decoder hears. */
+static int64_t *wild_statistics(const eaad_model *model, size_t length) {
+    size_t n = model->n_channels, n_blocks = length / (n * n);
+    if (eaad_kind_hears(model->branch.kind) && length) n_blocks = model->branch.n_lags;
+    size_t n_before = length - n_blocks * n * n;
+    int64_t *statistics = malloc(length * sizeof *statistics), scale = MAX_SUM >> below(55);
     for (size_t i = 0; i < n_before; i++) statistics[i] = i ? within(scale) : llabs(wild(1 << 30));
     fill_sums(statistics + n_before, n_blocks, n);
     return statistics;
 }
 
-static int16_t *wild_weights(size_t n_filters, size_t length) {
-    int16_t *weights = malloc(n_filters * length * sizeof *weights);
-    int64_t limit = EAAD_MAX_WEIGHT_SUM / (int64_t)length;
-    limit = limit < INT16_MAX ? limit : INT16_MAX;
+static int16_t *wild_weights(const eaad_model *model, size_t length) {
+    size_t n_lags = eaad_kind_hears(model->branch.kind) ? model->branch.n_lags : 1;
+    int64_t limit = EAAD_MAX_WEIGHT_SUM / (int64_t)(n_lags * model->n_channels);
+    limit = (limit < INT16_MAX ? limit : INT16_MAX) >> (one_in(4) ? below(8) : 0);
+    int16_t *weights = malloc(length * sizeof *weights);
     bool full = one_in(3);
-    for (size_t i = 0; i < n_filters * length; i++)
+    for (size_t i = 0; i < length; i++)
         weights[i] = (int16_t)(full ? limit * (one_in(2) ? 1 : -1) : wild(limit));
     return weights;
+}
+
+static int32_t *wild_classifier(size_t length) {
+    int32_t *classifier = malloc(length * sizeof *classifier);
+    int64_t limit = (int64_t)INT32_MAX >> (one_in(2) ? below(31) : 0);
+    for (size_t i = 0; i < length; i++)
+        classifier[i] = (int32_t)(one_in(8) ? -limit - 1 : wild(limit));
+    return classifier;
 }
 
 static eaad_front_end wild_front_end(uint32_t n_bands) {
@@ -73,19 +83,14 @@ static uint32_t wild_count(uint32_t usual, uint32_t most) {
     return one_in(100) ? most : between(1, one_in(20) ? most : usual);
 }
 
-static eaad_branch wild_branch(void) {
-    eaad_branch b = {.strength_q16 = (uint32_t)llabs(wild(1 << 16))};
-    if (one_in(2)) {
-        b.kind = EAAD_CSP;
-        b.front_end = wild_front_end(wild_count(2, EAAD_MAX_BANDS));
-        b.n_filters = wild_count(4, EAAD_MAX_FILTERS);
-        b.n_classes = between(EAAD_MIN_TALKERS, EAAD_MAX_TALKERS);
-    } else {
-        b.kind = EAAD_RECONSTRUCTION;
-        b.front_end = wild_front_end(1);
-        b.n_lags = wild_count(6, EAAD_MAX_LAGS);
-        b.reference = below(2);
-    }
+static eaad_branch wild_branch(eaad_kind kind) {
+    eaad_branch b = {.kind = kind, .strength_q16 = (uint32_t)llabs(wild(1 << 16))};
+    bool hears = eaad_kind_hears(kind);
+    b.front_end = wild_front_end(hears ? 1 : wild_count(2, EAAD_MAX_BANDS));
+    b.reference = below(2);
+    b.n_lags = hears || one_in(2) ? wild_count(6, EAAD_MAX_LAGS) : 0;
+    b.n_filters = hears || one_in(4) ? 0 : wild_count(4, EAAD_MAX_FILTERS);
+    b.n_classes = hears ? 0 : between(2, EAAD_MAX_DIRECTIONS);
     return b;
 }
 
@@ -99,20 +104,17 @@ static file written(const eaad_model *model) {
 static file wild_file(void) {
     char names[2 * EAAD_MAX_CHANNELS] = {0};
     for (size_t c = 0; c < EAAD_MAX_CHANNELS; c++) names[2 * c] = (char)between(1, 127);
-    eaad_model model = {.channel_names = names, .branch = wild_branch()};
-    const eaad_branch *b = &model.branch;
-    size_t n = model.n_channels = wild_count(12, EAAD_MAX_CHANNELS / (1 + b->n_lags / 4));
-    size_t n_features = b->front_end.n_bands * b->n_filters;
-    size_t n_numbers = 2 * n_features + b->n_classes * (n_features + 1);
+    eaad_model model = {.channel_names = names, .branch = wild_branch(between(1, LAST_KIND))};
+    model.n_channels = wild_count(12, EAAD_MAX_CHANNELS / (1 + model.branch.n_lags / 4));
+    eaad_model_lengths n;
+    if (eaad_model_measure(&model.branch, model.n_channels, &n) != EAAD_OK) return (file){0};
 
-    int16_t *weights = n_features ? wild_weights(n_features, n) : wild_weights(1, n * b->n_lags);
-    int64_t *statistics = wild_statistics(&model);
-    int32_t *classifier = n_features ? malloc(n_numbers * sizeof *classifier) : NULL;
-    for (size_t i = 0; i < n_numbers; i++)
-        classifier[i] = one_in(8) ? INT32_MIN : (int32_t)wild(INT32_MAX);
-    model.weights = n_features || !one_in(8) ? weights : NULL;
-    model.statistics = one_in(8) ? NULL : statistics;
-    model.classifier = classifier;
+    int16_t *weights = wild_weights(&model, n.weights);
+    int64_t *statistics = wild_statistics(&model, n.statistics);
+    int32_t *classifier = wild_classifier(n.classifier);
+    model.weights = n.weights && !one_in(8) ? weights : NULL;
+    model.statistics = n.statistics && !one_in(8) ? statistics : NULL;
+    model.classifier = n.classifier ? classifier : NULL;
     file f = written(&model);
     free(weights);
     free(statistics);
@@ -184,23 +186,26 @@ static void stream(eaad_engine *engine, const eaad_engine_config *config, uint32
 /* Solved weights must keep the bound that the dot product needs. Sums that a file has put at their
  * limit may well outgrow it. */
 static void check_learned(const eaad_engine *engine, const eaad_model *seed) {
+    if (!eaad_kind_adapts(seed->branch.kind)) return;
     eaad_model model = *seed;
-    size_t n_weights = model.branch.n_lags * model.n_channels;
-    int64_t *statistics =
-        malloc(eaad_statistics_length(model.branch.n_lags, model.n_channels) * sizeof *statistics);
+    eaad_model_lengths n;
+    REQUIRE(eaad_model_measure(&model.branch, model.n_channels, &n) == EAAD_OK);
+    int64_t *statistics = malloc(n.statistics * sizeof *statistics);
     eaad_engine_learned(engine, &model, statistics);
-    model.statistics = NULL;
+    model.statistics = seed->statistics;
     REQUIRE(eaad_model_check(&model) == EAAD_OK);
-    n_resolved += seed->weights && memcmp(seed->weights, model.weights, 2 * n_weights) != 0;
+    n_resolved += seed->weights && memcmp(seed->weights, model.weights, 2 * n.weights) != 0;
     free(statistics);
 }
 
 static void run_engine(const eaad_model *model) {
     uint32_t n_classes = model->branch.n_classes;
+    uint32_t n_talkers =
+        n_classes && n_classes <= EAAD_MAX_TALKERS ? n_classes : between(2, EAAD_MAX_TALKERS);
     eaad_engine_config config = {.model = model, .fs_mhz = between(64000, 128000)};
-    config.steering = eaad_steering_defaults(n_classes ? n_classes : between(2, EAAD_MAX_TALKERS));
+    config.steering = eaad_steering_defaults(n_talkers);
     config.steering.hop_ms = between(EAAD_MIN_HOP_MS, 1000);
-    config.adapt = !n_classes && one_in(2);
+    config.adapt = eaad_kind_adapts(model->branch.kind) && one_in(2);
     config.isa = one_in(2) ? EAAD_ISA_PORTABLE : EAAD_ISA_BEST;
     size_t bytes = eaad_engine_size(&config);
     void *memory = malloc(bytes);
@@ -209,7 +214,7 @@ static void run_engine(const eaad_model *model) {
     stream(engine, &config, config.adapt && one_in(40) ? 90 : 5); /* 90: past a segment's end */
     check_learned(engine, model);
     free(memory);
-    n_run++;
+    n_run[model->branch.kind]++;
 }
 
 static bool accepted(file f) {
@@ -231,14 +236,20 @@ static void fuzz(file original) {
 }
 
 int main(int argc, char **argv) {
-    long count = start_fuzzing(argc, argv, 4000);
+    long count = start_fuzzing(argc, argv, 3000);
     while (n_mutants < count) {
         file original = wild_file();
         if (original.length) fuzz(original);
         free(original.bytes);
     }
     REQUIRE(n_scored > 0 && n_with_bad_channels > 0 && n_resolved > 0);
-    printf("%ld mutated files; %ld models run; %ld windows scored, %ld with bad channels\n",
-           n_mutants, n_run, n_scored, n_with_bad_channels);
+    printf("%ld mutated files; %ld windows scored, %ld with bad channels\n", n_mutants, n_scored,
+           n_with_bad_channels);
+    for (uint32_t kind = 1; kind <= LAST_KIND; kind++) {
+        eaad_model_lengths n;
+        if (eaad_model_measure(&(eaad_branch){.kind = kind}, 1, &n) == EAAD_E_KIND) continue;
+        printf("kind %u: %ld models run\n", (unsigned)kind, n_run[kind]);
+        REQUIRE(n_run[kind] > 0);
+    }
     return 0;
 }
