@@ -109,6 +109,26 @@ def test_xdf_streams_are_chosen_and_bunched_times_make_no_gaps(tmp_path, caplog)
     assert "Traceback" not in caplog.text
 
 
+@pytest.mark.parametrize("name", ["f.edf", "f.bdf", "f.xdf"])
+def test_random_damage_is_read_or_refused_and_never_crashes(tmp_path, name):
+    path, rng, n_refused = tmp_path / name, np.random.default_rng(0), 0
+    if name == "f.xdf":
+        stream = xdf_stream(1, "A", "EEG", 10, EEG[:30], np.arange(30) / 10, [("", "", "V")] * 2)
+        path.write_bytes(b"XDF:" + stream)
+    else:
+        write_edf(path, [("A", "uV", 10, EEG[:30, 0])])
+    whole = np.frombuffer(path.read_bytes(), np.uint8)
+    for _ in range(40):
+        data = whole.copy()
+        data[rng.integers(0, len(data), 3)] = rng.choice(list(b"\0\x1b\x7f -09e\xff"), 3)
+        path.write_bytes(data.tobytes())
+        try:
+            load_recording(path)
+        except InputError as error:
+            n_refused += str(error).isprintable()
+    assert 2 < n_refused < 40
+
+
 @pytest.mark.parametrize("name", ["S001R06.edf", "test_bdf_stim_channel.bdf"])
 def test_real_edf_and_bdf_agree_with_mne_and_with_its_raw(real_data, name):
     mne = pytest.importorskip("mne")

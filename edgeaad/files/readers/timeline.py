@@ -60,8 +60,9 @@ def _seconds(times: Floats) -> Floats:
 
 def counter_step(numbers: Floats) -> int:
     """What a counter usually rises by: 1, 2 with a Daisy, or 0 if it does not count."""
-    if not (np.abs(numbers) < 2**53).all():
-        raise InputError("its first column is not a sample counter")
+    if not (usable := np.abs(numbers) < 2**53).all():
+        row = usable.argmin()
+        raise InputError(f"the sample counter is {numbers[row]} in row {row + 1}: mend the row")
     rises = np.mod(np.diff(numbers.astype(np.int64)), WRAP)
     step = int(np.bincount(rises).argmax()) if len(rises) else 0
     if step > 2:

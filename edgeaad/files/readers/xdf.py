@@ -33,7 +33,8 @@ def read(path: Path, hints: Hints) -> Recording:
     columns, names, units = zip(*channels, strict=True)
     steps = np.ones(len(times) - 1, np.int64)
     fs = follow_times(path, steps, times, 0, fs, hints)
-    eeg = samples.take(columns, axis=1) * np.array(hints.scales(units, path))
+    with np.errstate(over="ignore", invalid="ignore"):  # of a damaged sample
+        eeg = samples.take(columns, axis=1) * np.array(hints.scales(units, path))
     return Recording(spread(eeg, steps), fs, names)
 
 
