@@ -13,6 +13,7 @@ def import_extra(module: str, extra: str) -> ModuleType:
     try:
         return import_module(module)
     except ImportError as error:
+        module = module.partition(".")[0]
         raise InputError(
             f"this needs {module}: run `pip install {module}`, "
             f"or `pip install '.[{extra}]'` in edgeaad's folder"

@@ -11,8 +11,10 @@ from pathlib import Path
 import numpy as np
 
 from edgeaad import Csp, Engine, StimulusReconstruction, Tracker, cross_validate, load_recording
+from edgeaad.decoders import DECODERS, UnsupervisedReconstruction
 from edgeaad.decoders.base import open_stream
 from edgeaad.engine.inputs import stream_of
+from edgeaad.evaluation.prediction import estimate_accuracy, predict_curve
 from edgeaad.files.dataset import find_listeners
 from edgeaad.files.model import Model
 from edgeaad.simulation.listener import Listener
@@ -45,6 +47,42 @@ def open_share(folder):
         Tracker().process(np.load(path)["window_1s"]) for path in sorted(folder.glob("*.npz"))
     ]
     return np.mean([np.mean(track.talker[5 * MINUTE :] >= 0) for track in tracks])
+
+
+def prediction_errors(folder, windows=(1, 5, 10, 20, 30, 60)):
+    """Mean absolute errors over listeners and windows: of the accuracy estimated with no labels,
+    and of that predicted from 20 s windows."""
+    errors = []
+    for path in sorted(folder.glob("*.npz")):
+        with np.load(path) as scores:
+            predicted = predict_curve(scores["window_20s"], 20, windows, rate=20)
+            for window, guess in zip(windows, predicted, strict=True):
+                pairs = scores[f"window_{window}s"]
+                measured = np.mean(pairs[:, 0] > pairs[:, 1])
+                errors.append([estimate_accuracy(pairs).accuracy - measured, guess - measured])
+    return np.abs(errors).mean(axis=0)
+
+
+def ladder(seeds, minutes):
+    """Each simulated listener's accuracy at 10 s: with the other listeners' decoder; unsupervised
+    from a random start, with hard labels; the same with the others' as a prior; and supervised."""
+    listeners = [Listener(seed) for seed in seeds]
+    training = [[one.trial(minutes * MINUTE / 2, attended=k) for k in (0, 1)] for one in listeners]
+    sr, channels = StimulusReconstruction(), listeners[0].channels
+    summaries = [[sr.summarise(trial) for trial in trials] for trials in training]
+    for i, (listener, trials) in enumerate(zip(listeners, training, strict=True)):
+        others = sr.build(
+            channels, [s for j, own in enumerate(summaries) if j != i for s in own], 10
+        )
+        models = [others]
+        for prior in (None, others):
+            decoder = UnsupervisedReconstruction(start="random", labelling="hard", prior=prior)
+            models.append(
+                decoder.build(channels, [decoder.summarise(trial) for trial in trials], 10)
+            )
+        models.append(sr.build(channels, summaries[i], 10))
+        tests = [listener.trial(10 * MINUTE, attended=k) for k in (0, 1)]
+        yield [np.mean([sr.score(model, test, 10).correct for test in tests]) for model in models]
 
 
 def neutral_share(runs):
@@ -117,6 +155,9 @@ def real(data):
     )
     show("sr, two-talker", mean_accuracy(sr, listeners_of(data / "two-talker", EVERY_EIGHTH)))
     show("csp, motor-imagery: 1 s", mean_accuracy(Csp(), listeners_of(data / "motor-imagery"), [1]))
+    for name in ("sr-unsupervised", "cca"):
+        show(f"{name}, daisy", mean_accuracy(DECODERS[name](), listeners_of(single, DAISY)))
+    show("error with no labels, and from 20 s", prediction_errors(data / "correlations"))
     show("gate open on real correlations", open_share(data / "correlations"))
     show("neutral with the wrong audio", neutral_share(unrelated_real_runs(single, DAISY)))
 
@@ -127,6 +168,9 @@ def simulated(seeds=range(20)):
             f"neutral on unrelated EEG, {name}",
             neutral_share(unrelated_simulated_runs(seeds, 30, decoder)),
         )
+    rungs = np.array(list(ladder(seeds, 40)))
+    show("independent, unsupervised, with side information, supervised", rungs.mean(axis=0))
+    show("  standard error of each step", np.diff(rungs).std(axis=0, ddof=1) / np.sqrt(len(rungs)))
     for preset in ("scalp", "ceegrid"):
         for switch_every in (None, 137):
             pairs = np.array([adaptation(seed, preset, switch_every) for seed in seeds])

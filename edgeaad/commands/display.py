@@ -6,6 +6,7 @@ import sys
 from typing import Self
 
 from edgeaad.engine import Decision
+from edgeaad.evaluation.prediction import RunningAccuracy
 
 CLEAR_TO_END = "\x1b[K"
 
@@ -15,7 +16,8 @@ def describe(decision: Decision, **extra: object) -> str:
     beliefs = " ".join(f"{p:.2f}" for p in decision.p)
     gains = " ".join(f"{gain:5.1f}" for gain in decision.gains_db)
     fields = [f"{decision.t:6.1f} s", f"{decision.status:<11}", f"talker {talker}", f"p {beliefs}"]
-    notes = [f"{name} {value}" for name, value in (*extra.items(), *decision.bad_channels.items())]
+    pairs = *extra.items(), *decision.bad_channels.items()
+    notes = [f"{name} {value}" for name, value in pairs if value is not None]
     return "  ".join([*fields, f"dB {gains}", *filter(str.isprintable, notes)])
 
 
@@ -26,6 +28,7 @@ class DecisionDisplay:
         self._as_json = as_json
         self._in_place = live and not as_json and sys.stdout.isatty()
         self._shown = False
+        self._running = RunningAccuracy()
 
     def __enter__(self) -> Self:
         return self
@@ -36,6 +39,9 @@ class DecisionDisplay:
 
     def show(self, decision: Decision, **extra: object) -> None:
         self._shown = True
+        if not decision.by_direction:
+            self._running.add(decision.t, decision.scores)
+        extra["accuracy"] = self._running.accuracy
         if self._as_json:
             print(json.dumps(decision.to_dict() | extra), flush=True)
         elif self._in_place:

@@ -45,6 +45,7 @@ def add_engine_options(parser: argparse.ArgumentParser) -> None:
     add("--adapt", action="store_true", help="go on learning from the model, without labels")
     add("--hop", type=float, metavar="S", help="seconds between decisions (default 1)")
     add("--states", type=int, metavar="N", help="more is steadier and slower (default 16)")
+    add("--best-chain", action="store_true", help="the --hop and --states that suit the model")
     add("--limit-db", type=float, metavar="DB", help="most that a talker is lowered (default 12)")
     add("--slew", type=float, metavar="DB/S", help="fastest change of a gain (default 6)")
     add(
@@ -83,6 +84,7 @@ def engine_settings(args: argparse.Namespace) -> dict[str, Any]:
         "adapt": args.adapt or None,
         "audio_delay": args.audio_delay,
         "directions": args.directions,
+        "best_chain": args.best_chain or None,
         "hop": args.hop,
         "n_states": args.states,
         "limit_db": args.limit_db,

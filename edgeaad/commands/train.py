@@ -2,15 +2,19 @@
 
 import argparse
 import json
+from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 from edgeaad.commands.reading import add_reading_options
 from edgeaad.commands.training import add_decoder_options, check_labels, load_trials, make_decoders
 from edgeaad.decoders import DECODERS, estimate_delay
+from edgeaad.decoders.base import Validation
 from edgeaad.errors import InputError
+from edgeaad.evaluation.chain import with_best_chain
 from edgeaad.files.atomic import check_writable
 from edgeaad.files.dataset import find_recordings
-from edgeaad.files.model import is_model
+from edgeaad.files.model import Model, is_model
 
 
 def delay(text: str) -> float | None:
@@ -51,26 +55,40 @@ def main(args: argparse.Namespace) -> None:
         args.decoder and [args.decoder], args, trials[0], audio_delay
     ).items()
     check_labels(paths, trials, decoder)
-    decoder.fit(trials, args.window).save(args.output)
+    decoder.fit(trials, args.window)
+    model = with_best_chain(decoder.model_, decoder.validation_)
+    model.save(args.output)
+    report = {
+        "model": str(args.output),
+        "decoder": name,
+        "channels": model.channels,
+        "minutes": sum(trial.duration for trial in trials) / 60,
+        "audio_delay": audio_delay,
+        **_findings(model, decoder.validation_),
+    }
+    print(json.dumps(report) if args.json else "\n".join(_describe(report, model)))
 
-    minutes = sum(trial.duration for trial in trials) / 60
-    held_out, channels = decoder.validation_, decoder.model_.channels
-    if args.json:
-        report = {"model": str(args.output), "decoder": name, "channels": channels}
-        validation = vars(held_out) if held_out else None
-        print(
-            json.dumps(
-                {**report, "minutes": minutes, "audio_delay": audio_delay, "validation": validation}
-            )
-        )
+
+def _findings(model: Model, held_out: Validation | None) -> dict[str, Any]:
+    names, branch = ("accuracy", "n_windows", "strength", "beats_chance"), model.branch
+    chain = {"hop": branch.best_hop_ms / 1000, "states": branch.best_n_states}
+    return {
+        "validation": held_out and {name: getattr(held_out, name) for name in names},
+        "best_chain": chain if branch.best_hop_ms else None,
+    }
+
+
+def _describe(report: dict[str, Any], model: Model) -> Iterator[str]:
+    size = f"{len(model.channels)} channels, from {report['minutes']:.1f} minutes"
+    yield f"Wrote {report['model']}: {report['decoder']} on {size}."
+    if delay := report["audio_delay"]:
+        yield f"The EEG comes {delay:+.2f} s after the audio; the model allows for that."
+    if not (held_out := report["validation"]):
+        yield "Not validated: that takes several labelled recordings, to leave out in turn."
         return
-    print(f"Wrote {args.output}: {name} on {len(channels)} channels, from {minutes:.1f} minutes.")
-    if args.audio_delay is None:
-        print(f"The EEG comes {audio_delay:+.2f} s after the audio; the model allows for that.")
-    if held_out is None:
-        print("Not validated: that takes several labelled recordings, to leave out in turn.")
-        return
-    print(f"Held out: {held_out.accuracy:.1%} of {held_out.n_windows} windows of 1 s were right.")
-    if not held_out.beats_chance:
-        effect = "will not steer" if decoder.model_.branch.unproven else "may be slow to steer"
-        print(f"That is not clearly above chance, so the model {effect}: record more trials.")
+    yield f"Held out: {held_out['accuracy']:.1%} of {held_out['n_windows']} 1 s windows right."
+    if not held_out["beats_chance"]:
+        effect = "will not steer" if model.branch.unproven else "may be slow to steer"
+        yield f"That is not clearly above chance, so the model {effect}: record more trials."
+    if chain := report["best_chain"]:
+        yield f"--best-chain decides every {chain['hop']:g} s, {chain['states']} states."

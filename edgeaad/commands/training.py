@@ -32,6 +32,8 @@ def add_decoder_options(parser: argparse.ArgumentParser) -> None:
     add = group.add_argument
     add("--prior", type=Path, metavar="FILE", help="a model for learning unlabelled to start from")
     add("--start", choices=STARTS, help="sr-unsupervised's first decoder (default sum)")
+    add("--epochs", type=int, metavar="N", help="how long stanet trains")
+    add("--adapt-bias", action="store_true", help="csp recentres itself on each new listener")
     add("--labelling", choices=LABELLINGS, help="how sr-unsupervised labels (default unbiased)")
 
 
@@ -48,6 +50,8 @@ def make_decoders(
         "--filter-bank": {"bands": FILTER_BANK if args.filter_bank else None},
         "--audio-delay": {"audio_delay": audio_delay},
         "--prior": {"prior": args.prior and load_model(args.prior)},
+        "--epochs": {"epochs": args.epochs},
+        "--adapt-bias": {"adapt_bias": args.adapt_bias},
         "--start": {"start": args.start},
         "--labelling": {"labelling": args.labelling},
     }

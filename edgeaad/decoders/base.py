@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from math import sqrt
 from typing import Generic, Self, TypeVar
 
@@ -30,9 +30,10 @@ class Scored:
 
     correct: Labels
     evidence: Floats
+    rivals: Floats  # (n, 2): the attended talker's score, and the best other one
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Validation:
     """How a model did on 1 s windows of recordings that it had not seen."""
 
@@ -40,6 +41,7 @@ class Validation:
     n_windows: int
     strength: float  # mean over RMS of the gate's evidence; 0 unless clearly above that
     beats_chance: bool
+    rivals: Floats = field(repr=False)
 
 
 class Decoder(ABC, Generic[Summary]):
@@ -91,14 +93,17 @@ class Decoder(ABC, Generic[Summary]):
     def score(self, model: Model, recording: Recording, window: float) -> Scored:
         """Windows start afresh at each change of label, so that each lies wholly inside one."""
         engine, stream = open_stream(model, recording, window, adapt=self.adapts)
-        correct, evidence = [np.empty(0, bool)], [np.empty(0)]
+        correct, evidence, rivals = [np.empty(0, bool)], [np.empty(0)], [np.empty((0, 2))]
         for label, stretch in stretches(stream, self.labels(recording)):
             track = engine.track(stretch)
             chosen = answers(engine, track)
             counted = (chosen != UNKNOWN) & (label != UNKNOWN)
             correct.append(chosen[counted] == label)
             evidence.append(track.evidence[counted])
-        return Scored(np.concatenate(correct), np.concatenate(evidence))
+            if engine.needs_audio:
+                scores = np.nan_to_num(track.scores[counted])
+                rivals.append(np.c_[scores[:, label], np.delete(scores, label, 1).max(axis=1)])
+        return Scored(*map(np.concatenate, (correct, evidence, rivals)))
 
     def _fitted(self) -> Model:
         if not hasattr(self, "model_"):
@@ -106,17 +111,17 @@ class Decoder(ABC, Generic[Summary]):
         return self.model_
 
     def _validate(self, trials: list[Recording], summaries: list[Summary]) -> Validation | None:
-        n_folds = min(len(trials), VALIDATION_FOLDS)
+        groups: dict[object, int] = {}
+        folds = [groups.setdefault(t.stimulus or t, len(groups)) % VALIDATION_FOLDS for t in trials]
         scored = []
-        for fold in range(n_folds if n_folds > 1 else 0):
-            others = [summary for i, summary in enumerate(summaries) if i % n_folds != fold]
+        for fold in set(folds) if len(groups) > 1 else ():
+            others = [summary for summary, its in zip(summaries, folds, strict=True) if its != fold]
             try:
                 model = self.build(trials[0].channels, others, VALIDATION_WINDOW)
             except InputError:  # the rest lack a class, or have no usable samples
                 continue
-            scored += [
-                self.score(model, trial, VALIDATION_WINDOW) for trial in trials[fold::n_folds]
-            ]
+            held_out = [trial for trial, its in zip(trials, folds, strict=True) if its == fold]
+            scored += [self.score(model, trial, VALIDATION_WINDOW) for trial in held_out]
         evidence = np.concatenate([np.empty(0), *(part.evidence for part in scored)])
         if not evidence.any():
             return None
@@ -124,9 +129,9 @@ class Decoder(ABC, Generic[Summary]):
         strength = float(evidence.mean() / np.sqrt(np.mean(evidence**2)))
         chance = 1 / talkers_of(trials[0], model)
         beats_chance = accuracy > chance + CLEAR_Z * sqrt(chance * (1 - chance) / n)
-        return Validation(
-            accuracy, n, strength if strength * sqrt(n) > CLEAR_Z else 0.0, beats_chance
-        )
+        strength = strength if strength * sqrt(n) > CLEAR_Z else 0.0
+        rivals = np.concatenate([part.rivals for part in scored])
+        return Validation(accuracy, n, strength, beats_chance, rivals)
 
 
 def same_channels(recordings: Iterable[Recording]) -> list[Recording]:

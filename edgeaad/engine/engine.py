@@ -22,8 +22,8 @@ class Engine:
     For a direction model, `directions` says where each talker is; by default talker k is in k.
     `audio_delay` is how much later the EEG arrives than the audio; by default, as in training.
     `n_talkers` is by default that of the first block. There is a decision every `hop` seconds (1),
-    on a Markov chain of `n_states` (16). No talker is turned down by more than `limit_db` (12), nor
-    faster than `slew_db_per_s` (6).
+    on a Markov chain of `n_states` (16); `best_chain` takes both from the model. No talker is
+    turned down by more than `limit_db` (12), nor faster than `slew_db_per_s` (6).
     """
 
     def __init__(
@@ -39,6 +39,7 @@ class Engine:
         directions: Sequence[int] | None = None,
         hop: float | None = None,
         n_states: int | None = None,
+        best_chain: bool = False,
         limit_db: float | None = None,
         slew_db_per_s: float | None = None,
         isa: Isa = Isa.BEST,
@@ -59,6 +60,8 @@ class Engine:
                 if directions
                 else min(self._model.branch.n_classes, MAX_TALKERS) or 2
             )
+        if best_chain:
+            hop, n_states = _best_chain(self._model, hop, n_states)
         self._steering = steering_settings(
             n_talkers, hop=hop, n_states=n_states, limit_db=limit_db, slew_db_per_s=slew_db_per_s
         )
@@ -164,3 +167,11 @@ def _placed(directions: Sequence[int] | None, n_talkers: int, n_classes: int) ->
             f"talkers (2 to {MAX_TALKERS}) needs a different one of them"
         )
     return placed
+
+
+def _best_chain(model: Model, hop: float | None, n_states: int | None) -> tuple[float, int]:
+    if hop is not None or n_states is not None:
+        raise InputError("the best chain sets the hop and the states, so give neither")
+    if not model.branch.best_hop_ms:
+        raise InputError("only a model that `edgeaad train` validated knows its best chain")
+    return model.branch.best_hop_ms / 1000, model.branch.best_n_states

@@ -22,6 +22,7 @@ HEALTH = {
     lib.EAAD_CHANNEL_RAILED: "railed",
     lib.EAAD_CHANNEL_NOISY: "noisy",
 }
+MAX_STATES: int = lib.EAAD_MAX_STATES
 MAX_TALKERS: int = lib.EAAD_MAX_TALKERS
 NO_SCORE: int = lib.EAAD_NO_SCORE
 NO_TALKER: int = lib.EAAD_NO_TALKER

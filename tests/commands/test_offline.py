@@ -47,7 +47,9 @@ def test_train_then_replay_is_the_python_engine(cli, tmp_path, decoder):
     lines = lines_of(cli("replay", "new.npz", "--model", "m.eaad", "--json"))
     trial = easy_trial(40, 1).pick(report["channels"])
     decisions = Engine(load_model(tmp_path / "m.eaad"), 125).process(trial.eeg, trial.envelopes)
-    assert lines == [decision.to_dict() | {"link": "none"} for decision in decisions]
+    assert lines == [
+        decision.to_dict() | {"link": "none", "accuracy": None} for decision in decisions
+    ]
     assert lines[-1]["talker"] == 1
     assert ("p_direction" in lines[-1]) == (decoder == "csp")
 
