@@ -540,6 +540,29 @@ EAAD_API eaad_status eaad_csp_features(const int16_t *weights, size_t n_bands, s
                                        size_t n_channels, const int16_t *eeg, size_t n_samples,
                                        eaad_isa isa, int32_t *features_q16);
 
+/* STAnet: the network of an EAAD_STANET model, on one second of conditioned EEG. */
+enum {
+    EAAD_STANET_SAMPLES = 64,
+    EAAD_STANET_ONE = 1024, /* of activations and biases, which saturate at 32 times this */
+    EAAD_STANET_MAX_WEIGHT_SUM = 65535, /* of the magnitudes of one output's weights */
+    EAAD_STANET_MAX_SHIFT = 15          /* a layer's weights have 1 to this many fraction bits */
+};
+
+typedef struct eaad_stanet eaad_stanet;
+typedef struct {
+    const eaad_model *model; /* copied; EAAD_E_KIND if it is of another kind */
+    eaad_isa isa;
+} eaad_stanet_config;
+
+EAAD_API size_t eaad_stanet_size(const eaad_stanet_config *config);
+EAAD_API eaad_status eaad_stanet_init(eaad_stanet **out, void *mem, size_t mem_bytes,
+                                      const eaad_stanet_config *config);
+/* Takes window[EAAD_STANET_SAMPLES][n_channels], where a bad channel is all zeros, and writes
+ * logits_q16[n_classes], the outputs before their sigmoids. Overflow: none, for any input. */
+EAAD_API void eaad_stanet_process(eaad_stanet *net, const int16_t *window, int32_t *logits_q16);
+/* The mean magnitude of the factor that each channel was multiplied by in the last window. */
+EAAD_API void eaad_stanet_attention(const eaad_stanet *net, int32_t *attention_q16);
+
 /* The tracker: the evidence gate, the Markov chain and the gain law. */
 typedef struct eaad_tracker eaad_tracker;
 typedef struct {

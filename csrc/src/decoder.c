@@ -3,6 +3,7 @@
 #include "fixed.h"
 
 extern const decoder eaad_reconstruction_decoder;
+extern const decoder eaad_stanet_decoder;
 extern const decoder eaad_csp_decoder;
 extern const decoder eaad_cca_decoder;
 
@@ -10,6 +11,8 @@ const decoder *eaad_decoder_of(uint32_t kind) {
     switch (kind) {
     case EAAD_RECONSTRUCTION:
         return &eaad_reconstruction_decoder;
+    case EAAD_STANET:
+        return &eaad_stanet_decoder;
     case EAAD_CSP:
         return &eaad_csp_decoder;
     case EAAD_CCA:

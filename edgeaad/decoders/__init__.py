@@ -8,6 +8,7 @@ from edgeaad.decoders.cca import Cca
 from edgeaad.decoders.csp import Csp
 from edgeaad.decoders.delay import estimate_delay
 from edgeaad.decoders.reconstruction import StimulusReconstruction
+from edgeaad.decoders.stanet import Stanet
 from edgeaad.decoders.unsupervised import UnsupervisedReconstruction
 from edgeaad.files.recording import UNKNOWN, Recording
 
@@ -17,6 +18,7 @@ __all__ = [
     "Cca",
     "Csp",
     "Decoder",
+    "Stanet",
     "StimulusReconstruction",
     "UnsupervisedReconstruction",
     "default_decoder",
@@ -29,6 +31,7 @@ DECODERS: dict[str, type[Decoder[Any]]] = {
     "sr-adaptive": AdaptiveReconstruction,
     "cca": Cca,
     "csp": Csp,
+    "stanet": Stanet,
 }
 
 

@@ -159,6 +159,26 @@ static void check_direction(shape s, eaad_isa isa) {
     close_rig(&r, "direction");
 }
 
+static void check_stanet(shape s, eaad_isa isa) {
+    static const int32_t shifts[] = {4, 7, 9, 8, 9, 6, 6, 7, 9};
+    eaad_model model = {.n_channels = s.n_channels,
+                        .branch = {.kind = EAAD_STANET,
+                                   .front_end = {64, 4, 1, {{1000, 30000}}},
+                                   .reference = s.n_channels > 1,
+                                   .n_classes = s.n_talkers},
+                        .classifier = shifts};
+    eaad_model_lengths lengths;
+    REQUIRE(eaad_model_measure(&model.branch, s.n_channels, &lengths) == EAAD_OK);
+    int16_t *weights = malloc(lengths.weights * sizeof *weights);
+    for (size_t i = 0; i < lengths.weights; i++) weights[i] = (int16_t)noise(9);
+    model.weights = weights;
+    rig r = open_rig(s, &model, isa);
+    run_faulty_stream(&r, 12);
+    REQUIRE(r.n_scored > 0);
+    free(weights);
+    close_rig(&r, "stanet");
+}
+
 static void run_checks(eaad_isa isa, int seconds) {
     enum { SECONDS_TO_SOLVE = 72 }; /* a minute of usable signal, and the faults */
     static const shape shapes[] = {
@@ -167,6 +187,7 @@ static void run_checks(eaad_isa isa, int seconds) {
         check_reconstruction(shapes[i], isa,
                              seconds > SECONDS_TO_SOLVE ? seconds : SECONDS_TO_SOLVE);
         check_direction(shapes[i], isa);
+        check_stanet(shapes[i], isa);
     }
 }
 
