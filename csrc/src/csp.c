@@ -7,7 +7,8 @@
 enum {
     MAX_WINDOW_SAMPLES = 1 << 16,
     MAX_STANDARD_Q16 = 16 * ONE_Q16,
-    FAMILIAR_SPREADS = 3 /* as an RMS over the features */
+    FAMILIAR_SPREADS = 3, /* as an RMS over the features */
+    MEAN_MEMORY_S = 600   /* attention that stays on one side fades from the scores as slowly */
 };
 
 typedef struct {
@@ -20,7 +21,9 @@ typedef struct {
     spatial_filters filters;
     filter_repair repair;
     size_t n_classes;
-    const int32_t *classifier;
+    int32_t *classifier;
+    int64_t *running_means_q32; /* NULL unless it adapts */
+    int64_t memory_samples;
     int64_t *energies;
     int64_t n_samples;
 } csp;
@@ -72,10 +75,15 @@ static void *lay_out(arena *a, const eaad_engine_config *config, const uint8_t *
                          .n_filters = model->branch.n_filters,
                          .n_channels = model->n_channels},
              .repair = eaad_filter_repair_lay_out(a, config, channel_health),
-             .n_classes = model->branch.n_classes};
+             .n_classes = model->branch.n_classes,
+             .memory_samples = (int64_t)MEAN_MEMORY_S * model->branch.front_end.rate_hz};
     c.filters.weights = c.repair.weights;
     c.classifier = arena_copy(a, model->classifier, lengths.classifier * sizeof *c.classifier);
     c.energies = arena_take(a, c.repair.n_features * sizeof *c.energies);
+    if (config->adapt)
+        c.running_means_q32 = arena_take(a, c.repair.n_features * sizeof *c.running_means_q32);
+    for (size_t i = 0; i < c.repair.n_features && c.running_means_q32; i++)
+        c.running_means_q32[i] = scale_pow2(model->classifier[i], 16);
     return arena_copy(a, &c, sizeof c);
 }
 
@@ -90,6 +98,21 @@ static void step(void *state, const int16_t *row, bool usable) {
 
 static void health_changed(void *state) { eaad_filter_repair_start(&((csp *)state)->repair); }
 
+static int64_t feature_q16(const csp *c, size_t i) {
+    return log_mean_q16(c->energies[i], max64(c->n_samples, 1));
+}
+
+/* The unsupervised bias update: the boundary moves with the mean of this listener's features. */
+static void follow_means(csp *c) {
+    int32_t share_q30 =
+        (int32_t)(min64(c->n_samples, c->memory_samples) * ONE_Q30 / c->memory_samples);
+    for (size_t i = 0; i < c->repair.n_features; i++) {
+        int64_t *mean_q32 = &c->running_means_q32[i];
+        *mean_q32 += scale_q30(scale_pow2(feature_q16(c, i), 16) - *mean_q32, share_q30);
+        c->classifier[i] = (int32_t)round_shift(*mean_q32, 16);
+    }
+}
+
 /* On a window unlike anything seen in training the discriminant still answers, and confidently. */
 static bool score(void *state, int32_t *scores_q16) {
     csp *c = state;
@@ -97,19 +120,26 @@ static bool score(void *state, int32_t *scores_q16) {
     const int32_t *means = c->classifier, *inverse_spreads = means + n, *classes = means + 2 * n;
     int64_t sums_q32[EAAD_MAX_DIRECTIONS] = {0}, distance_q32 = 0;
     for (size_t i = 0; i < n; i++) {
-        int64_t feature_q16 = log_mean_q16(c->energies[i], max64(c->n_samples, 1));
         int64_t standard_q16 = saturate(
-            round_shift((feature_q16 - means[i]) * inverse_spreads[i], 16), MAX_STANDARD_Q16);
+            round_shift((feature_q16(c, i) - means[i]) * inverse_spreads[i], 16), MAX_STANDARD_Q16);
         distance_q32 += standard_q16 * standard_q16;
         for (size_t k = 0; k < c->n_classes; k++)
             sums_q32[k] += classes[k * (n + 1) + i] * standard_q16;
-        c->energies[i] = 0;
     }
-    c->n_samples = 0;
     for (size_t k = 0; k < c->n_classes; k++)
         scores_q16[k] =
             saturate(round_shift(sums_q32[k], 16) + classes[k * (n + 1) + n], INT32_MAX);
-    return distance_q32 >> 32 < (int64_t)n * FAMILIAR_SPREADS * FAMILIAR_SPREADS;
+    bool familiar = distance_q32 >> 32 < (int64_t)n * FAMILIAR_SPREADS * FAMILIAR_SPREADS;
+    if (familiar && c->running_means_q32) follow_means(c);
+    memset(c->energies, 0, n * sizeof *c->energies);
+    c->n_samples = 0;
+    return familiar;
+}
+
+static void learned(const void *state, eaad_model *model, int64_t *statistics) {
+    const csp *c = state;
+    (void)statistics;
+    if (c->running_means_q32) model->classifier = c->classifier;
 }
 
 const decoder eaad_csp_decoder = {.measure = measure,
@@ -117,4 +147,5 @@ const decoder eaad_csp_decoder = {.measure = measure,
                                   .lay_out = lay_out,
                                   .step = step,
                                   .health_changed = health_changed,
-                                  .score = score};
+                                  .score = score,
+                                  .learned = learned};

@@ -41,8 +41,8 @@ class StateFile:
 
     def resume(self, seed: Model | None, channels: Sequence[str]) -> Model:
         """The model to go on from, for EEG with these channels. `seed` starts an absent state."""
-        if seed is not None and not seed.needs_audio:
-            raise InputError("a direction model learns nothing to keep: leave out --state")
+        if seed is not None and not seed.as_seed().branch.kind.adapts:
+            raise InputError("this kind of model learns nothing to keep: leave out --state")
         origin = FROM_NOTHING if seed is None else _origin(seed)
         if not self._path.exists():
             model = seed or Model.blank(channels)

@@ -5,6 +5,8 @@ import numpy as np
 from edgeaad.errors import InputError
 from edgeaad.native.binding import Int16, Int32, Isa, check, ffi, lib
 
+MAX_FILTERS: int = lib.EAAD_MAX_FILTERS
+
 
 class SpatialFilters:
     """`weights` is int16, (n_bands, n_filters, n_channels)."""

@@ -152,7 +152,6 @@ def test_a_full_disk_is_said_once_and_stops_nothing(board, edgeaad):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ("--state=s --model={}/direction.eaad", "direction model"),
         ("--state={0}/listener.eaad --model={0}/listener.eaad", "its own file"),
         ("--state={}/listener.eaad", "not a state"),
         ("--state={}/talkers.wav", "not a state"),

@@ -93,7 +93,7 @@ def test_a_direction_model_that_fails_its_validation_never_steers():
         (StimulusReconstruction, {"envelopes": np.ones((250, 1))}, "one talker"),
         (StimulusReconstruction, {"eeg": np.random.default_rng(0).normal(0, 2e-5, (250, 6))}, "µV"),
         (Csp, {"direction": None}, "no `direction` labels"),
-        (Csp, {"direction": np.full(250, 2)}, "two directions"),
+        (Csp, {"direction": np.full(250, 8)}, "at most 8 directions"),
         (Csp, {}, "direction 1"),
     ],
 )
