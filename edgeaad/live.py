@@ -42,8 +42,9 @@ class _Steering:
     def watch(self, mask: Mask) -> None:
         (heard,) = np.nonzero(mask & AUDIO_VALID)
         self._unheard = len(mask) - 1 - int(heard[-1]) if len(heard) else self._unheard + len(mask)
+        was_lost = self._lost
         self._lost = bool((mask[-1:] & BOARD_LOST).any()) or self._unheard > self._most_unheard
-        if self._lost and not self._holding:
+        if self._lost and not was_lost:
             self.release()
 
     def follow(self, decision: Decision) -> None:

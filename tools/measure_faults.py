@@ -2,7 +2,8 @@
 
 The board is an emulated Cyton+Daisy or an LSL stream on loopback, the DSP is virtual, and the sound
 devices are a private PulseAudio server's. Neutral is from the fault until the DSP's target is 0 dB;
-back is from the repair until `run` says so.
+with a sound device, which the emulated EEG does not hear, until neutral is handed to the link. Back
+is from the repair until `run` says so.
 """
 
 import argparse
@@ -21,34 +22,41 @@ from support.fault_bench import Run, Socket, facing_board
 from support.sound_server import SoundServer
 from support.waiting import wait_until
 
+# With no decision due, the only gains that are set are neutral ones.
+TELL_OF_GAINS = """
+import sys
+from edgeaad.dsp import SerialDsp
+SerialDsp.set_gains = lambda *_: print("gains set", file=sys.stderr)
+"""
 AWAY_SECONDS = 4
-PATIENCE_SECONDS = 90
+LONGEST_HOP = 60
 Action = Callable[[], object]
 
 
-def seconds_until(condition: Callable[[], object]) -> float:
-    start = time.monotonic()
-    wait_until(condition, PATIENCE_SECONDS)
-    return time.monotonic() - start
+wait_for = partial(wait_until, timeout=90)
 
 
-def measure(name: str, run: Run, dsp: Socket, fault: Action, repair: Action | None) -> None:
+def measure(
+    name: str, run: Run, neutral: Action | None, fault: Action, repair: Action | None
+) -> None:
     """Without `repair`, `run` is to put it right by itself."""
-    seconds_until(lambda: min(dsp.device.target_db) < -1)
-    returns, before = run.said("is back"), run.load(2)
-    seconds_until(lambda: run.decisions[-1]["status"] == "ok" and any(dsp.device.target_db))
-    device, start = dsp.device, time.monotonic()
+    returns, start = run.said("is back"), time.monotonic()
     fault()
-    if dsp.link.exists():
-        seconds_until(lambda: not any(device.target_db))
-    neutral = f"{time.monotonic() - start:.2f} s" if dsp.link.exists() else "-"
-    away = run.load(AWAY_SECONDS if repair else 1)
+    if neutral:
+        wait_for(neutral)
+    delay = f"{time.monotonic() - start:.2f} s" if neutral else "-"
+    load = run.load(AWAY_SECONDS if repair else 1)
     if repair:
         start = time.monotonic()
         repair()
-    seconds_until(lambda: run.said("is back") > returns)
-    back = time.monotonic() - start
-    print(f"{name:32} neutral {neutral:6}  load {before:3.0%} -> {away:3.0%}  back {back:.1f} s")
+    wait_for(lambda: run.said("is back") > returns)
+    print(f"{name:32} neutral {delay:6}  load {load:3.0%}  back {time.monotonic() - start:.1f} s")
+
+
+def once_steering(dsp: Socket) -> Action:
+    """Waits for steering, and returns the test of its having ended."""
+    wait_for(lambda: min(dsp.device.target_db) < -6)
+    return lambda: not any(dsp.device.target_db)
 
 
 def interrupt(name: str, run: Run, verbose: bool) -> None:
@@ -59,49 +67,64 @@ def interrupt(name: str, run: Run, verbose: bool) -> None:
         print(*run.errors)
 
 
-def start_run(stack: ExitStack, folder: Path, hop: float, **options: object) -> tuple[Run, Socket]:
+def start_run(stack: ExitStack, folder: Path, **options: object) -> tuple[Run, Socket]:
     dsp = stack.enter_context(Socket(folder / "dsp"))
     dsp.plug(VirtualDsp())
-    return stack.enter_context(Run(hasty=False, dsp=dsp.link, hop=hop, **options)), dsp
+    return stack.enter_context(Run(dsp=dsp.link, **{"prelude": ""} | options)), dsp
 
 
-def cyton(driver: str, stack: ExitStack, folder: Path, hop: float) -> Run:
+def cyton(driver: str, stack: ExitStack, folder: Path) -> Run:
     board = stack.enter_context(Socket(folder / "board"))
     board.plug(facing_board())
     options = {"board": "cyton-daisy", "port": board.link, "driver": driver}
-    run, dsp = start_run(stack, folder, hop, model=folder / "direction.eaad", **options)
-    measure(f"{driver}: unplugged", run, dsp, board.unplug, lambda: board.plug(facing_board()))
-    measure(f"{driver}: power-cycled", run, dsp, lambda: board.send(b"v"), None)
-    measure("DSP: unplugged", run, dsp, dsp.unplug, lambda: dsp.plug(VirtualDsp()))
+    run, dsp = start_run(stack, folder, model=folder / "direction.eaad", **options)
+    measure(
+        f"{driver}: unplugged",
+        run,
+        once_steering(dsp),
+        board.unplug,
+        lambda: board.plug(facing_board()),
+    )
+    measure(f"{driver}: power-cycled", run, once_steering(dsp), lambda: board.send(b"v"), None)
+    measure("DSP: unplugged", run, None, dsp.unplug, lambda: dsp.plug(VirtualDsp()))
     board.unplug()
     board.plug(facing_board())
     time.sleep(1.5 if driver == "brainflow" else 0.5)  # into the reconnection
     return run
 
 
-def sound(kind: str, stack: ExitStack, folder: Path, hop: float) -> Run:
+def sound(kind: str, stack: ExitStack, folder: Path) -> Run:
     server = stack.enter_context(SoundServer())
-    common = {"board": "cyton-daisy", "driver": "serial", "model": folder / "listener.eaad"}
-    common["environment"] = server.variables
-    first, second = map(stack.enter_context, fault_bench.boards_in_step())
-    options = {"port": first.port, "audio": folder / "talkers.wav", "play": "speaker"}
+    board = stack.enter_context(facing_board())
+    options = {"board": "cyton-daisy", "port": board.port, "driver": "serial"}
     if kind.startswith("input"):
-        stack.enter_context(Run(hasty=False, **common, **options))
-        options = {"port": second.port, "audio": "listener"}
-    run, dsp = start_run(stack, folder, hop, **common, **options)
+        options |= {"audio": "listener"}
+    else:
+        options |= {"audio": folder / "talkers.wav", "play": "speaker"}
+    run, _ = start_run(
+        stack,
+        folder,
+        hop=LONGEST_HOP,
+        prelude=TELL_OF_GAINS,
+        environment=server.variables,
+        **options,
+    )
+    wait_for(board.started.is_set)
+    time.sleep(3)
+    sent = run.said("gains set")
     if kind.endswith("killed"):
         fault, repair = server.kill, partial(server.start, renumbered=True)
     else:
         fault, repair = (
             partial(server.process.send_signal, s) for s in (signal.SIGSTOP, signal.SIGCONT)
         )
-    measure(f"sound {kind}", run, dsp, fault, repair)
+    measure(f"sound {kind}", run, lambda: run.said("gains set") > sent, fault, repair)
     fault()
     time.sleep(6)  # into the reconnection
     return run
 
 
-def lsl(stack: ExitStack, folder: Path, hop: float) -> Run:
+def lsl(stack: ExitStack, folder: Path) -> Run:
     from support.lsl import outlet
 
     trial, ended, outlets = fault_bench.facing(0, 120), threading.Event(), []
@@ -120,8 +143,8 @@ def lsl(stack: ExitStack, folder: Path, hop: float) -> Run:
     threading.Thread(target=send).start()
     stack.callback(ended.set)
     options = {"board": "lsl", "port": "ears", "model": folder / "direction.eaad"}
-    run, dsp = start_run(stack, folder, hop, **options)
-    measure("LSL: closed", run, dsp, outlets.clear, serve)
+    run, dsp = start_run(stack, folder, **options)
+    measure("LSL: closed", run, once_steering(dsp), outlets.clear, serve)
     outlets.clear()
     time.sleep(2)  # into the search
     return run
@@ -140,14 +163,13 @@ CASES = {
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--case", choices=CASES, action="append", help="all by default")
-    parser.add_argument("--hop", type=float, default=1.0)
     parser.add_argument("--verbose", action="store_true", help="show what `run` said")
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         fault_bench.write_files(Path(folder))
         for case in args.case or CASES:
             with ExitStack() as stack:
-                interrupt(case, CASES[case](stack, Path(folder), args.hop), args.verbose)
+                interrupt(case, CASES[case](stack, Path(folder)), args.verbose)
 
 
 if __name__ == "__main__":

@@ -7,7 +7,7 @@ import re
 import sys
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any, Literal
 
 from edgeaad.errors import InputError, import_extra
@@ -133,8 +133,10 @@ class Stream:
 
     def check(self) -> None:
         """Raises OSError if the stream has ended by itself."""
-        if not self._stream.active:
-            raise OSError("its stream has ended")
+        with suppress(self._sounddevice.PortAudioError):
+            if self._stream.active:
+                return
+        raise OSError("its stream has ended")
 
     def close(self) -> None:
         with _in_use:

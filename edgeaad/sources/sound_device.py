@@ -13,6 +13,7 @@ from edgeaad.sources.connection import Connection
 from edgeaad.sources.portaudio import BLOCK_SECONDS, SoundCard, Stream
 
 QUEUE_BLOCKS = 250  # how long a pause of the live loop may last before audio is lost
+OVERDUE_SECONDS = 0.1
 HIGHEST_FS = 48000  # more would only cost time
 
 
@@ -53,11 +54,11 @@ class _SoundDevice:
         return self._connection.read(self._take_heard)
 
     def _take_heard(self, stream: Stream) -> AudioBlock | None:
+        stream.check()
         now, blocks = time.monotonic(), []
         while self._heard and self._heard[0].time <= now:
             blocks.append(self._heard.popleft())
         if not blocks:
-            stream.check()
             return None
         return AudioBlock(np.concatenate([block.frames for block in blocks]), blocks[-1].time)
 
@@ -89,6 +90,7 @@ class Playback(_SoundDevice):
         super().__init__(SoundCard(name, "output"), recording.fs, recording.n_talkers)
         self._recording = recording
         self._unplayed: deque[NDArray[Any]] = deque()
+        self._asked_at = 0.0
 
     def _read_ahead(self) -> None:
         """Keeps the file's reads, which may be slow, out of the callback."""
@@ -99,6 +101,7 @@ class Playback(_SoundDevice):
             self._unplayed.append(frames)
 
     def _exchange(self, frames: NDArray[Any], n_frames: int, clock: Any, status: Any) -> None:
+        self._asked_at = time.monotonic()
         frames.fill(0)
         if not self._unplayed and self._recording.ended:
             return
@@ -113,7 +116,16 @@ class Playback(_SoundDevice):
         self._read_ahead()
         super().start()
 
+    def _take_heard(self, stream: Stream) -> AudioBlock | None:
+        """What a stalled device has taken may never sound, and would hide the stall for as long."""
+        if time.monotonic() - self._asked_at > OVERDUE_SECONDS:
+            stream.check()
+            return None
+        return super()._take_heard(stream)
+
     def read(self, eeg: EegClock) -> AudioBlock | None:
+        if self.ended:
+            return None  # a silence that is no fault
         self._read_ahead()
         block = super().read(eeg)
         self.ended = self._recording.ended and not self._unplayed and not self._heard

@@ -8,7 +8,7 @@ import pytest
 from edgeaad.simulation.cyton import CytonEmulator
 from edgeaad.simulation.dsp import VirtualDsp
 from edgeaad.sources import brainflow_board
-from support.fault_bench import Run, Socket, boards_in_step, facing_board, write_files
+from support.fault_bench import Run, Socket, facing_board, write_files
 from support.sound_server import SoundServer
 from support.waiting import wait_until
 
@@ -107,7 +107,7 @@ def test_sound_devices_are_got_back_under_new_numbers(folder):
         server = stack.enter_context(SoundServer())
         options = {"board": "cyton-daisy", "driver": "serial", "model": folder / "listener.eaad"}
         options |= {"hop": 0.5, "environment": server.variables}
-        first, second = map(stack.enter_context, boards_in_step())
+        first, second = (stack.enter_context(facing_board()) for _ in range(2))
         playing = Run(port=first.port, audio=folder / "talkers.wav", play="0", **options)
         runs = [stack.enter_context(playing)]
         runs.append(stack.enter_context(Run(port=second.port, audio="1", **options)))

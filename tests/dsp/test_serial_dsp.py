@@ -127,7 +127,7 @@ def test_a_mismatch_is_named_and_gets_no_gains(respond, message):
         assert device.gains_heard() == []
 
 
-def test_a_dsp_that_boots_slowly_with_a_banner_is_steered_also_after_a_reset():
+def test_a_dsp_that_boots_slowly_with_a_banner_is_steered_also_after_a_reset(caplog):
     def booting(_):
         return b"Tympan: starting up...\r\n"
 
@@ -140,6 +140,11 @@ def test_a_dsp_that_boots_slowly_with_a_banner_is_steered_also_after_a_reset():
             device.respond = firmware()
             assert dsp.wait_connected(20)
             wait_until(lambda: STEERED_ON_WIRE in device.gains_heard())
+        wait_until(lambda: "is back" in caplog.text)
+    assert caplog.messages[:2] == [
+        f"the DSP on {device.port} does not answer; trying to get it back",
+        f"the DSP on {device.port} is back",
+    ]
 
 
 def test_a_dsp_that_stops_reading_blocks_nothing_and_then_gets_only_the_newest_gains():

@@ -11,6 +11,7 @@ from edgeaad.errors import InputError
 from edgeaad.native.envelope import Envelope
 from edgeaad.sources.audio import AudioFile, EegClock, RecordedAudio
 from edgeaad.sources.envelopes import EnvelopeStream
+from edgeaad.sources.portaudio import SoundCard
 from support.sound_server import sound_server
 from support.streaming import talkers
 
@@ -64,6 +65,40 @@ def test_nearly_equal_inputs_are_warned_of_once(mixing, n_warnings, caplog):
     assert caplog.text.count("nearly the same") == n_warnings
 
 
+class ListingPortAudio:
+    """Lists the sound cards that were `plugged` when it was last started, as PortAudio does."""
+
+    PortAudioError, _initialized = RuntimeError, 1
+
+    def __init__(self, *plugged):
+        self.plugged = plugged
+        self._initialize()
+
+    def _initialize(self):
+        self.devices = [
+            {"index": index, "name": name, "hostapi": 0, "max_input_channels": 2}
+            for index, name in enumerate(self.plugged)
+        ]
+
+    def _terminate(self):
+        self.devices = []
+
+    def query_devices(self, index=None, kind=None):
+        return self.devices if index is None else self.devices[index]
+
+
+def test_a_sound_card_is_found_under_a_new_number_but_its_twin_is_not_taken(monkeypatch):
+    library = ListingPortAudio("USB Audio: - (hw:1,0)", "USB Audio: - (hw:2,0)")
+    monkeypatch.setitem(sys.modules, "sounddevice", library)
+    card = SoundCard("0", "input")
+    library.plugged = "Webcam: - (hw:1,0)", "USB Audio: - (hw:2,0)"
+    with pytest.raises(InputError, match="not connected"):
+        card.find_again()
+    library.plugged += "USB Audio: - (hw:3,1)", "USB Audio: - (hw:3,0)"
+    card.find_again()
+    assert card.info["index"] == 3
+
+
 LOOP_BACK = """
 import sys, time
 import numpy as np
@@ -84,7 +119,7 @@ while not stop or time.monotonic() < stop:
         if block := source.read(EegClock(0, 0)):
             assert block.time <= time.monotonic()
             frames[name].append(block.frames)
-    stop = stop or (sources["played"].ended and time.monotonic() + 0.5)
+    stop = stop or (sources["played"].ended and time.monotonic() + 0.9)
 for source in sources.values():
     source.close()
 np.savez("result", fs=sources["heard"].fs, **{name: np.vstack(frames[name]) for name in frames})
@@ -96,7 +131,10 @@ def test_what_is_played_on_a_real_device_is_reported_and_can_be_recorded(tmp_pat
     np.save(tmp_path / "audio.npy", np.float32(tones))
     with sound_server() as variables:
         command = [sys.executable, "-c", LOOP_BACK]
-        subprocess.run(command, cwd=tmp_path, env=os.environ | variables, check=True, timeout=60)
+        said = subprocess.check_output(
+            command, cwd=tmp_path, env=os.environ | variables, stderr=subprocess.STDOUT, timeout=60
+        )
+    assert said.count(b"sends nothing") == said.count(b"is back")  # the end is no fault
     result = np.load(tmp_path / "result.npz")
     np.testing.assert_array_equal(result["played"], np.float32(tones))
     spectrum = np.abs(np.fft.rfft(result["heard"], axis=0))

@@ -1,13 +1,16 @@
+import itertools
 import os
 import platform
 import subprocess
 import sys
+import termios
 from contextlib import closing
 from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
+import serial
 
 from edgeaad.errors import InputError
 from edgeaad.files.electrodes import electrode_names
@@ -78,6 +81,34 @@ def test_a_port_that_vanishes_is_released_and_falls_silent(driver, caplog):
         assert board.read() is None
         if sys.platform == "linux":
             wait_until(lambda: emulator.port not in open_files())
+
+
+@pytest.mark.parametrize("call", ["read", "write", "_reconfigure_port"])
+def test_the_port_may_fail_in_any_call_of_a_reconnection(call, monkeypatch, caplog):
+    def fail_at_one_call(*arguments, **options):
+        if next(calls) == unlucky:
+            raise (termios.error if call == "_reconfigure_port" else serial.SerialException)(5, "")
+        return works(*arguments, **options)
+
+    def unplugged(port):
+        raise OSError(5, "Input/output error")
+
+    works = getattr(serial.Serial, call)
+    monkeypatch.setattr(connection, "RETRY_SECONDS", 0.01)
+    with (
+        CytonEmulator([np.zeros((10**5, 8))], daisy=False) as emulator,
+        closing(open_board("cyton", emulator.port, "serial")) as board,
+    ):
+        board.start()
+        for unlucky in range(4):
+            calls = itertools.count()
+            with monkeypatch.context() as patch:
+                patch.setattr(cyton.CytonPort, "check", unplugged)
+                assert board.read() is None
+            with monkeypatch.context() as patch:
+                patch.setattr(serial.Serial, call, fail_at_one_call)
+                wait_until(board.read)
+            assert caplog.text.count("is back") == unlucky + 1
 
 
 def test_counters_go_on_across_an_outage_by_the_time_that_it_took(monkeypatch):

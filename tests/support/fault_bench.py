@@ -10,7 +10,6 @@ import threading
 import time
 from contextlib import ExitStack
 from dataclasses import replace
-from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -19,15 +18,13 @@ from measure_run import cpu_seconds
 
 from edgeaad.decoders import Csp, StimulusReconstruction
 from edgeaad.simulation.cyton import CytonEmulator
-from support.streaming import AUDIO_FS, plain_listener
+from support.streaming import AUDIO_FS, plain_listener, talkers
 from support.waiting import wait_until
 
-HASTY_RUN = """
-import sys
-from edgeaad.commands import main
+MAIN = "import sys; from edgeaad.commands import main; sys.exit(main())"
+HASTE = """
 from edgeaad.sources import connection
 connection.RETRY_SECONDS, connection.GIVE_UP_SECONDS = 0.1, 1.0
-sys.exit(main())
 """
 
 
@@ -39,32 +36,15 @@ def facing(side, seconds=10):
     return replace(trial, eeg=eeg, direction=np.full(len(eeg), side))
 
 
-@cache
-def long_trial():
-    return plain_listener(90)
-
-
 def write_files(folder):
     Csp().fit([facing(side, 30) for side in (0, 1, 0, 1)]).save(folder / "direction.eaad")
     training = [plain_listener(60, seed) for seed in (1, 2)]
     StimulusReconstruction().fit(training).save(folder / "listener.eaad")
-    soundfile.write(folder / "talkers.wav", long_trial().audio, AUDIO_FS)
+    soundfile.write(folder / "talkers.wav", talkers(90, AUDIO_FS), AUDIO_FS)
 
 
 def facing_board(speed=1):
     return CytonEmulator(itertools.repeat(facing(0).eeg), daisy=True, speed=speed)
-
-
-def boards_in_step():
-    """Two boards on one listener, the second of which joins wherever the first has got to."""
-
-    def joining():
-        yield eeg[:1]
-        yield eeg[first.samples_sent :]
-
-    eeg = np.roll(long_trial().eeg, 12, axis=0)  # a sound device's latency
-    first = CytonEmulator([eeg], daisy=True)
-    return first, CytonEmulator(joining(), daisy=True)
 
 
 class Socket:
@@ -98,13 +78,12 @@ class Socket:
 
 
 class Run:
-    """The process, with all that it has printed so far. `hasty` shortens its waits to reconnect."""
+    """The process, with all that it has printed so far. It runs the code `prelude` first."""
 
-    def __init__(self, *, hasty=True, environment=None, **options):
-        program = ["-c", HASTY_RUN] if hasty else ["-m", "edgeaad"]
+    def __init__(self, *, prelude=HASTE, environment=None, **options):
         words = [f"--{key}={value}" for key, value in options.items()]
         self.process = subprocess.Popen(
-            [sys.executable, *program, "run", "--json", *words],
+            [sys.executable, "-c", prelude + MAIN, "run", "--json", *words],
             env=os.environ | (environment or {}),
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
