@@ -8,9 +8,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from support import link_codec as wire
 
 from edgeaad.native.link import Receiver, Sender
+from support import link_codec as wire
 
 ROOT = Path(__file__).parents[2]
 PAGE = (ROOT / "docs" / "link-protocol.md").read_text(encoding="utf-8")

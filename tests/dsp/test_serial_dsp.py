@@ -11,8 +11,6 @@ from contextlib import suppress
 
 import pytest
 import serial
-from support import link_codec as wire
-from support.waiting import wait_until
 
 from edgeaad.dsp import SerialDsp
 from edgeaad.dsp import port as ports
@@ -20,6 +18,8 @@ from edgeaad.errors import InputError
 from edgeaad.native.link import Receiver
 from edgeaad.simulation.dsp import VirtualDsp
 from edgeaad.simulation.terminal import TerminalDevice
+from support import link_codec as wire
+from support.waiting import wait_until
 
 STEERED, STEERED_ON_WIRE = [0, -2.56], struct.pack("<2h", 0, -256)
 NEUTRAL_ON_WIRE = bytes(4)

@@ -14,10 +14,10 @@ from pathlib import Path
 
 import numpy as np
 import soundfile
-from measure_run import cpu_seconds
 
 from edgeaad.decoders import Csp, StimulusReconstruction
 from edgeaad.simulation.cyton import CytonEmulator
+from measure_run import cpu_seconds
 from support.streaming import AUDIO_FS, plain_listener, talkers
 from support.waiting import wait_until
 
