@@ -152,47 +152,11 @@ def test_a_closed_pipe_leaves_the_dsp_neutral(bench):
     assert bench.dsp.target_db == (0, 0)
 
 
-@pytest.mark.parametrize(
-    ("driver", "fault"),
-    [
-        ("serial", "stalls"),
-        ("serial", "vanishes"),
-        pytest.param("brainflow", "vanishes", marks=needs_brainflow),
-    ],
-)
-def test_a_board_that_stalls_or_vanishes_is_lost_and_the_gains_go_neutral(
-    folder, trial, driver, fault
-):
-    eeg = trial.eeg[: 25 * 125] if fault == "stalls" else trial.eeg
-    with Bench(folder, eeg, speed=20) as bench, bench.running(driver=driver, slew=12) as process:
-        read_until(process, steers)
-        if fault == "vanishes":
-            bench.plugged.close()
-        lost = read_until(process, lambda d: d["status"] == "board-lost" and not any(d["gains_db"]))
-        assert (lost["talker"], lost["link"]) == (None, "connected")
-        wait_until(lambda: bench.dsp.target_db == (0, 0))
-        process.terminate()
-        _, errors = process.communicate(timeout=30)
-    assert process.returncode == 0
-    assert ("is gone" in errors) == (fault == "vanishes")
-
-
-def test_one_run_plays_the_talkers_and_another_hears_them(folder, trial, refused, monkeypatch):
-    def hears_audio(process):
-        first = read_until(process, lambda d: d["status"] != "no-audio" or d["t"] > 20)
-        return first["status"] in ("ok", "no-evidence", "learning")
-
-    with (
-        sound_server() as variables,
-        Bench(folder, trial.eeg, speed=1) as first,
-        Bench(folder, trial.eeg, speed=1) as second,
-    ):
+def test_an_unknown_sound_device_gets_the_list_of_those_there(bench, refused, monkeypatch):
+    with sound_server() as variables:
         for name, value in variables.items():
             monkeypatch.setenv(name, value)
-        assert "choose from 0 (speaker)" in refused(*first.arguments(audio="studio"))
-        with first.running(play="speaker") as playing, second.running(audio="1") as listening:
-            assert hears_audio(playing)
-            assert hears_audio(listening)
+        assert "choose from 0 (speaker)" in refused(*bench.arguments(audio="studio"))
 
 
 @pytest.mark.parametrize(

@@ -237,7 +237,11 @@ def test_electrodes_are_a_shipped_map_or_names_in_pin_order():
 
 @pytest.mark.parametrize(
     ("electrodes", "message"),
-    [("ceegrid", "has 2 channels.*name 16"), ("cgrid", r"\(ceegrid\)"), ("T7,t7", "twice")],
+    [
+        ("ceegrid", "has 2 channels.*name 16"),
+        ("cgrid", "a map that fits.*ceegrid"),
+        ("T7,t7", "twice"),
+    ],
 )
 def test_electrodes_that_do_not_fit_are_refused(electrodes, message):
     with pytest.raises(InputError, match=message):
