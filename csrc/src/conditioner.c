@@ -3,7 +3,8 @@
 #include "conditioner.h"
 
 enum {
-    LONGEST_BRIDGE_MS = 64, /* a shorter loss is bridged by holding the last sample */
+    LONGEST_BRIDGE_MS = 64, /* a shorter loss is bridged */
+    HUM_PERIOD_MS = 200,    /* whole cycles of 50 and of 60 Hz */
     SETTLING_SAMPLES = 12,
     NOISY_RATIO = 3,
     NOISY_RATIO_WITHOUT_AUDIO = 6 /* to a direction decoder, changes of power are the signal */
@@ -31,6 +32,7 @@ eaad_conditioner eaad_conditioner_lay_out(arena *a, const eaad_conditioner_confi
                           .n_talkers = config->n_talkers,
                           .n_bands = config->front_end.n_bands,
                           .gap_samples = config->fs_mhz * LONGEST_BRIDGE_MS / 1000000 + 1,
+                          .hum_samples = (config->fs_mhz * HUM_PERIOD_MS + 500000) / 1000000,
                           .still_samples = config->fs_mhz / 1000};
     c.groups[0] = (column_group){.n = c.n_channels, .valid_bit = EAAD_EEG_VALID};
     for (size_t k = 0; k < c.n_talkers; k++)
@@ -86,6 +88,16 @@ static void restart(eaad_conditioner *c, column_group *group, const int32_t *sam
     group->settling = SETTLING_SAMPLES;
 }
 
+/* An envelope is held. In EEG that would turn mains hum, often a hundred times the signal, into a
+ * spike, so it takes the step that it took one period of the hum ago. */
+static void bridge(const eaad_conditioner *c, const column_group *group, int32_t *out) {
+    size_t width = c->resampler.width;
+    const int32_t *before = out - width, *then = out - c->hum_samples * width;
+    bool hums = group->valid_bit == EAAD_EEG_VALID && group->n_lost < c->gap_samples;
+    for (size_t i = 0; i < group->n; i++)
+        out[i] = clamp32(before[i] + (hums ? then[i] - (then - width)[i] : 0), EAAD_MAX_SAMPLE);
+}
+
 /* `samples` is NULL if they were lost. */
 static inline void take(eaad_conditioner *c, column_group *group, const int32_t *samples,
                         int32_t *row, int32_t *changes) {
@@ -93,7 +105,7 @@ static inline void take(eaad_conditioner *c, column_group *group, const int32_t 
     const int32_t *before = out - c->resampler.width, *offsets = c->offsets + group->first;
     if (!samples) {
         group->n_lost += group->n_lost < c->gap_samples;
-        for (size_t i = 0; i < group->n; i++) out[i] = before[i];
+        bridge(c, group, out);
         return;
     }
     if (group->n_lost == c->gap_samples) restart(c, group, samples);

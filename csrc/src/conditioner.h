@@ -26,7 +26,7 @@ typedef struct {
 struct eaad_conditioner {
     const eeg_kernels *kernels;
     size_t n_channels, n_talkers, n_bands;
-    uint32_t gap_samples, still_samples;
+    uint32_t gap_samples, hum_samples, still_samples;
     column_group groups[MAX_GROUPS];
     delay_line eeg_delay, audio_delay;
     resampler resampler;

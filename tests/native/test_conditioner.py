@@ -121,6 +121,17 @@ def test_a_short_loss_is_bridged_and_a_gap_restarts_without_a_step():
     assert np.abs(rows).max() < 700
 
 
+@pytest.mark.parametrize("mains_hz", [50, 60])
+def test_bridging_makes_no_spike_of_hum(mains_hz):
+    rng = np.random.default_rng(6)
+    eeg = (
+        np.cumsum(rng.normal(0, 3, (125 * 20, 4)), axis=0) + 2000 * tone(mains_hz, 125, 20)[:, None]
+    )
+    holed = eeg.copy()
+    holed[100::37] = np.nan
+    assert np.corrcoef(*(condition(x, 125)[0][64:].ravel() for x in (eeg, holed)))[0, 1] > 0.99
+
+
 def test_the_level_survives_a_burst():
     eeg = np.random.default_rng(5).normal(0, 20, (125 * 60, 8))
     eeg[125 * 40 : 125 * 41] *= 1000
