@@ -16,7 +16,7 @@ else:
     from termios import error as TerminalError  # noqa: N812
 
 STABLE_NAMES = Path("/dev/serial/by-id")
-FIND_THE_PORT = "find its name with `python -m serial.tools.list_ports`"
+FIND_THE_PORT = "find its name with `edgeaad doctor`"
 
 
 def stable_name(port: str) -> str:

@@ -103,7 +103,7 @@ class Decoder(ABC, Generic[Summary]):
             if engine.needs_audio:
                 scores = np.nan_to_num(track.scores[counted])
                 rivals.append(np.c_[scores[:, label], np.delete(scores, label, 1).max(axis=1)])
-        return Scored(*map(np.concatenate, (correct, evidence, rivals)))
+        return Scored(np.concatenate(correct), np.concatenate(evidence), np.concatenate(rivals))
 
     def _fitted(self) -> Model:
         if not hasattr(self, "model_"):

@@ -64,7 +64,7 @@ class Cca(BackwardModel[Moments]):
         targets = filters @ crosses.reshape(-1, n_lags).T
         targets = np.rint(targets * 2**30 / np.abs(targets).max(axis=1, keepdims=True))
         eeg_filters = [self._solve_for(channels, statistics, target).weights for target in targets]
-        weights = np.concatenate([*eeg_filters, filters.ravel()])  # type: ignore[list-item]
+        weights = np.concatenate([*eeg_filters, filters.ravel()])
         branch = replace(backward.branch, kind=Kind.CCA)
         return Model(tuple(channels), branch, weights, targets.astype(np.int32), statistics)
 

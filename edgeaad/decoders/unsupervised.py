@@ -87,7 +87,7 @@ class UnsupervisedReconstruction(LabelFree[Segments]):
 
         shares = np.full(crosses.shape[:2], 1 / crosses.shape[1])
         if prior is not None or self.start == "random":
-            random = np.random.default_rng(0).uniform(0, 2**30, crosses.shape[2])
+            random = 2**30 * np.random.default_rng(0).random(len(crosses[0, 0]))
             first = self._solve_for(channels, statistics, random if prior is None else prior)
             shares = _winners(_by_segment(pieces @ _weights(first)) / np.sqrt(_by_segment(powers)))
         for _ in range(MAX_ROUNDS if len(crosses) > 1 else 0):
@@ -137,4 +137,4 @@ def _weights(model: Model) -> Floats:
 
 
 def _winners(scores: Floats) -> Floats:
-    return np.eye(scores.shape[1])[scores.argmax(axis=1)]
+    return np.eye(scores.shape[1]).take(scores.argmax(axis=1), axis=0)

@@ -32,7 +32,7 @@ class Estimate:
 
 
 def _pairs(scores: ArrayLike) -> Floats:
-    rows = real_rows(scores, 2, "scores", "talker").astype(float)
+    rows: Floats = real_rows(scores, 2, "scores", "talker").astype(float)
     rows = rows[np.isfinite(rows).all(axis=1)]
     if len(rows) < MIN_WINDOWS or np.abs(rows).max() >= 1 or not np.ptp(rows.sum(axis=1)):
         raise InputError(f"give the correlations of {MIN_WINDOWS} windows or more, within ±1")
