@@ -137,4 +137,5 @@ def _weights(model: Model) -> Floats:
 
 
 def _winners(scores: Floats) -> Floats:
-    return np.eye(scores.shape[1]).take(scores.argmax(axis=1), axis=0)
+    shares: Floats = np.eye(scores.shape[1])[scores.argmax(axis=1)]
+    return shares
