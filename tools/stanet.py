@@ -78,7 +78,7 @@ def speed(turns, seconds):
 
 def agreement(layers, model, summaries):
     """For each second, whether the integer network decides as PyTorch's float32 one does."""
-    windows = np.array([window for summary in summaries for _, window in seconds_of(summary)])
+    windows = np.concatenate([seconds_of(run) for one in summaries for _, run in one.runs()])
     floats = FloatNetwork(layers)(torch.from_numpy(referenced(windows, model.branch.reference)))
     network = Network(model)
     return floats.argmax(1).numpy() == [network.logits_q16(w).argmax() for w in windows]

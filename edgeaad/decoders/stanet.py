@@ -1,33 +1,36 @@
 """The attended direction from the EEG alone: STAnet, a small spatio-temporal attention network."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from itertools import chain
 from math import ceil, sqrt
 
 import numpy as np
 from numpy.typing import NDArray
 
-from edgeaad.decoders.base import Decoder
+from edgeaad.decoders.direction import ORDER, DirectionDecoder, Runs
 from edgeaad.decoders.features import Conditioned, Labels, condition
 from edgeaad.errors import InputError, import_extra
 from edgeaad.files.model import Model
 from edgeaad.files.recording import Recording
 from edgeaad.native.binding import ONE_Q16, Floats, Int16
-from edgeaad.native.model import MAX_DIRECTIONS, Branch, FrontEnd, Kind, Reference
+from edgeaad.native.model import Branch, FrontEnd, Kind, Reference
 from edgeaad.native.stanet import N_SAMPLES, Layer, Network, layer_shapes, quantize
 
 Windows = NDArray[np.float32]  # (n, N_SAMPLES, n_channels)
-BAND, ORDER = (1.0, 30.0), 4
+BAND = (1.0, 30.0)
 EPOCHS, BATCH_SIZE = 40, 32
-MIN_BATCHES_PER_EPOCH = 10  # a short recording needs as many steps, or Adam gets nowhere
+MIN_BATCHES_PER_EPOCH = 25  # a short recording needs as many steps, or Adam gets nowhere
 MIN_SPREAD = 4  # counts: rounding noise is not to be amplified
 
 
-class Stanet(Decoder[Conditioned]):
+class Stanet(DirectionDecoder):
     """Learns directions 0, 1, ... from `direction`. Training takes PyTorch; running does not.
 
-    An epoch draws as many 1 s windows as the data has seconds. The same `seed` and `threads` give
-    the same model on the same machine.
+    An epoch draws a 1 s window for each second of data, and at least 800. The same `seed` and
+    `threads` give the same model on the same machine.
     """
+
+    depends_on_window = False
 
     def __init__(
         self,
@@ -42,16 +45,6 @@ class Stanet(Decoder[Conditioned]):
         self.front_end = FrontEnd(N_SAMPLES, ORDER, (band or BAND,))
         self.epochs, self.seed, self.threads = epochs, seed, threads
 
-    def labels(self, recording: Recording) -> Labels:
-        if recording.direction is None:
-            raise InputError("the recording has no `direction` labels, which stanet needs")
-        if recording.direction.max() >= MAX_DIRECTIONS:
-            raise InputError(f"label the directions from 0 to at most {MAX_DIRECTIONS - 1}")
-        return recording.direction
-
-    def summarise(self, recording: Recording) -> Conditioned:
-        return condition(recording, self.labels(recording), self.front_end, with_audio=False)
-
     def build(
         self, channels: Sequence[str], summaries: Sequence[Conditioned], window: float
     ) -> Model:
@@ -59,14 +52,15 @@ class Stanet(Decoder[Conditioned]):
 
     def train(self, channels: Sequence[str], summaries: Sequence[Conditioned]) -> dict[str, Layer]:
         """The layers in floating point, before they are quantised."""
-        examples = _Examples(summaries, reference_for(channels))
+        examples = _Examples(self.runs_by_direction(summaries, 1), reference_for(channels))
         import_extra("torch", "stanet")
         from edgeaad.decoders import stanet_torch
 
         rng = np.random.default_rng(self.seed)
         n_batches = self.epochs * max(ceil(examples.n_seconds / BATCH_SIZE), MIN_BATCHES_PER_EPOCH)
         start = initial_layers(len(channels), examples.n_classes, rng)
-        layers = stanet_torch.train(start, examples.batches(n_batches, rng), rng, self.threads)
+        with stanet_torch.thread_limit(self.threads):
+            layers = stanet_torch.train(start, examples.draw, n_batches, rng)
         gains, offsets = layers["norm"]
         return layers | {"norm": Layer(gains * examples.scales.reshape(gains.shape), offsets)}
 
@@ -83,7 +77,9 @@ class Stanet(Decoder[Conditioned]):
         network, anything = Network(model), np.zeros(len(recording.eeg), int)
         picked = recording.pick(model.channels)
         usable = condition(picked, anything, model.branch.front_end, with_audio=False)
-        maps = [network.attention_q16(window) for _, window in seconds_of(usable)]
+        maps = [
+            network.attention_q16(window) for _, run in usable.runs() for window in seconds_of(run)
+        ]
         if not maps:
             raise InputError("the recording has no whole second of usable EEG")
         weights: Floats = np.mean(maps, axis=0) / ONE_Q16
@@ -105,11 +101,9 @@ def referenced(windows: Int16, reference: Reference) -> Windows:
     return samples
 
 
-def seconds_of(summary: Conditioned) -> Iterator[tuple[int, Int16]]:
-    """Each whole second of one known label, (N_SAMPLES, n_channels), without overlap."""
-    for label, rows in summary.runs():
-        for start in range(0, len(rows) - N_SAMPLES + 1, N_SAMPLES):
-            yield label, rows[start : start + N_SAMPLES, 0]
+def seconds_of(run: Int16) -> Int16:
+    """The whole seconds in a stretch of conditioned rows, (n, N_SAMPLES, n_channels)."""
+    return run[: len(run) - len(run) % N_SAMPLES].reshape(-1, N_SAMPLES, run.shape[-1])
 
 
 def initial_layers(n_channels: int, n_classes: int, rng: np.random.Generator) -> dict[str, Layer]:
@@ -127,32 +121,26 @@ def initial_layers(n_channels: int, n_classes: int, rng: np.random.Generator) ->
 class _Examples:
     """Standardised windows that start anywhere, drawn equally often from each class."""
 
-    def __init__(self, summaries: Sequence[Conditioned], reference: Reference) -> None:
-        runs = [run for summary in summaries for run in summary.runs()]
-        self.n_classes = 1 + max([1, *(label for label, _ in runs)])
-        # The label of the window that starts at each row, if a whole one does.
-        starting = [np.where(np.arange(len(r), 0, -1) >= N_SAMPLES, label, -1) for label, r in runs]
-        labels = np.concatenate([[], *starting])
-        self._starts = [np.flatnonzero(labels == k) for k in range(self.n_classes)]
-        for label, starts in enumerate(self._starts):
-            if not len(starts):
-                raise InputError(
-                    f"the training data has no second of usable EEG with direction {label}; "
-                    "add trials of that direction"
-                )
-        self._rows = np.concatenate([rows[:, 0] for _, rows in runs])
+    def __init__(self, classes: list[Runs], reference: Reference) -> None:
+        self._classes = [[run for run in runs if len(run) >= N_SAMPLES] for runs in classes]
         self._reference = reference
+        n_starts = [np.array([len(run) - N_SAMPLES + 1 for run in runs]) for runs in self._classes]
+        self._shares = [counts / counts.sum() for counts in n_starts]
 
-        seconds = (window for summary in summaries for _, window in seconds_of(summary))
-        powers = [np.mean(referenced(w[np.newaxis], reference)[0] ** 2, axis=0) for w in seconds]
-        spreads = np.sqrt(np.mean(powers, axis=0))
-        self.n_seconds = len(powers)
+        seconds = (referenced(seconds_of(run), reference) for run in chain(*self._classes))
+        powers = np.concatenate([np.mean(windows**2, axis=1) for windows in seconds])
+        spreads = np.sqrt(powers.mean(axis=0))
+        self.n_classes, self.n_seconds = len(classes), len(powers)
         # Nothing is learned about an electrode that was never good, so it must stay unheard.
         self.scales = (spreads > 0) / np.maximum(spreads, MIN_SPREAD)
 
-    def batches(self, n_batches: int, rng: np.random.Generator) -> Iterator[tuple[Windows, Labels]]:
-        for _ in range(n_batches):
-            labels = rng.integers(self.n_classes, size=BATCH_SIZE)
-            starts = np.array([self._starts[k][rng.integers(len(self._starts[k]))] for k in labels])
-            windows = self._rows[starts[:, np.newaxis] + np.arange(N_SAMPLES)]
-            yield referenced(windows, self._reference) * self.scales, labels
+    def draw(self, rng: np.random.Generator) -> tuple[Windows, Labels]:
+        labels = rng.integers(self.n_classes, size=BATCH_SIZE)
+        windows = np.stack([self._window(label, rng) for label in labels])
+        return referenced(windows, self._reference) * self.scales, labels
+
+    def _window(self, label: int, rng: np.random.Generator) -> Int16:
+        runs = self._classes[label]
+        run = runs[rng.choice(len(runs), p=self._shares[label])]
+        start = rng.integers(len(run) - N_SAMPLES + 1)
+        return run[start : start + N_SAMPLES, 0]

@@ -1,6 +1,6 @@
 """STAnet in floating point, and its training. Importing this module takes PyTorch."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from math import sqrt
 
@@ -14,7 +14,7 @@ from edgeaad.native.stanet import Layer
 
 Tensors = Mapping[str, tuple[torch.Tensor, ...]]
 Dropout = Callable[[torch.Tensor], torch.Tensor]
-LEARNING_RATE = 1e-3
+LEARNING_RATE = 1e-2  # falling to 0; the published 1e-3 needs hundreds of epochs
 AFFINITY_SCALE = 1 / sqrt(128)  # as published, though keys have 50 values
 
 
@@ -49,9 +49,9 @@ def forward(layers: Tensors, eeg: torch.Tensor, drop: Dropout = lambda x: x) -> 
 
 def train(
     start: Mapping[str, Layer],
-    batches: Iterable[tuple[NDArray[np.float32], Labels]],
+    draw_batch: Callable[[np.random.Generator], tuple[NDArray[np.float32], Labels]],
+    n_batches: int,
     rng: np.random.Generator,
-    threads: int,
 ) -> dict[str, Layer]:
     """A step of Adam on each batch of windows and labels. PyTorch's own generator is not used."""
 
@@ -59,14 +59,16 @@ def train(
         return x * torch.from_numpy(rng.integers(2, size=x.shape, dtype=bool) * np.float32(2))
 
     layers = tensors_of(start, trainable=True)
-    optimiser = torch.optim.Adam([t for layer in layers.values() for t in layer], LEARNING_RATE)
+    parameters = [tensor for layer in layers.values() for tensor in layer]
+    optimiser = torch.optim.Adam(parameters, LEARNING_RATE, fused=True)
     targets = torch.eye(len(start["output"].biases))
-    with thread_limit(threads):
-        for windows, labels in batches:
-            optimiser.zero_grad()
-            logits = forward(layers, torch.from_numpy(windows), drop_half)
-            binary_cross_entropy_with_logits(logits, targets[torch.from_numpy(labels)]).backward()
-            optimiser.step()
+    for done in range(n_batches):
+        windows, labels = map(torch.from_numpy, draw_batch(rng))
+        logits = forward(layers, windows, drop_half)
+        binary_cross_entropy_with_logits(logits, targets[labels]).backward()
+        optimiser.param_groups[0]["lr"] = LEARNING_RATE * (1 - done / n_batches)
+        optimiser.step()
+        optimiser.zero_grad()
     return {name: Layer(*(t.detach().double().numpy() for t in layers[name])) for name in layers}
 
 

@@ -108,7 +108,7 @@ def test_training_without_pytorch_says_how_to_install_it(monkeypatch):
         ([-1] * 10, "with direction 0"),
         ([0] * 10, "with direction 1"),
         ([0] * 5 + [2] * 5, "with direction 1"),
-        ([8] * 10, "at most 7"),
+        ([8] * 10, "at most 8"),
     ],
 )
 def test_labels_that_cannot_be_learned_are_refused(direction, message):

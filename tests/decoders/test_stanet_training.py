@@ -31,11 +31,11 @@ def test_the_network_that_is_trained_is_the_published_one():
 
 
 def test_it_learns_three_directions_and_keeps_its_decisions_in_integers():
-    decoder, unseen = Stanet(epochs=20), trial(150, n_classes=3, seed=1)
+    decoder, unseen = Stanet(epochs=5), trial(150, n_classes=3, seed=1)
     layers = decoder.train(CHANNELS, [decoder.summarise(trial(150, n_classes=3))])
     model = decoder.model_of(CHANNELS, layers)
     assert decoder.score(model, unseen, 1).correct.mean() > 0.9
-    network, windows = Network(model), [w for _, w in seconds_of(decoder.summarise(unseen))]
+    network, windows = Network(model), seconds_of(decoder.summarise(unseen).rows)
     same = [
         network.logits_q16(w).argmax() == logits_and_mask(layers, w)[0].argmax() for w in windows
     ]
