@@ -105,7 +105,9 @@ def test_json_lines_steer_towards_the_attended_talker(bench, cli):
     lines = decisions(cli(*bench.arguments(duration=20), "--json"))
     assert [line["t"] for line in lines] == list(range(1, 21))
     last = lines[-1]
-    assert list(last) == ["t", "status", "scores", "p", "talker", "gains_db", "link"]
+    assert list(last) == [
+        *("t", "status", "scores", "p", "talker", "gains_db", "bad_channels", "link", "accuracy")
+    ]
     assert (last["status"], last["talker"], last["link"]) == ("ok", 0, "connected")
     assert bench.dsp.history[1].min(axis=0)[0] == 0 > bench.dsp.history[1].min(axis=0)[1]
     assert bench.dsp.target_db == (0, 0)
