@@ -6,6 +6,7 @@ import pytest
 import serial
 
 from edgeaad.errors import InputError
+from edgeaad.files.boards import load_brainflow
 from edgeaad.simulation.cyton import CytonEmulator, Radio
 from support.waiting import wait_until
 
@@ -14,8 +15,8 @@ MICROVOLTS_PER_COUNT = 4.5 / (2**23 - 1) / 24 * 1e6
 
 def read_with_brainflow(port, board_id, n_samples):
     """The package numbers and counts of the first samples that the real driver delivers."""
-    brainflow = pytest.importorskip("brainflow.board_shim")
-    brainflow.BoardShim.disable_board_logger()
+    pytest.importorskip("brainflow")
+    brainflow = load_brainflow()
     params = brainflow.BrainFlowInputParams()
     params.serial_port = port
     board = brainflow.BoardShim(board_id, params)
