@@ -3,7 +3,8 @@
 The board is an emulated Cyton+Daisy or an LSL stream on loopback, the DSP is virtual, and the sound
 devices are a private PulseAudio server's. Neutral is from the fault until the DSP's target is 0 dB;
 with a sound device, which the emulated EEG does not hear, until neutral is handed to the link. Back
-is from the repair until `run` says so.
+is from the repair until `run` says so. The LSL case needs a network namespace of its own:
+`unshare -rn sh -c 'ip link set lo up && python tools/measure_faults.py'`.
 """
 
 import argparse

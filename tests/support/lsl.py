@@ -1,16 +1,17 @@
-"""LSL, confined to loopback. Import pylsl only from here: liblsl reads its settings once."""
+"""LSL, confined to loopback. Import pylsl only from here: liblsl reads its settings once.
+
+Whatever the settings, an outlet listens on every interface. So this module loads only in a network
+namespace that has no route out: `unshare -rn sh -c 'ip link set lo up && COMMAND'`.
+"""
 
 import os
 from pathlib import Path
 
+if Path("/proc/net/route").read_text().splitlines()[1:]:
+    raise RuntimeError("LSL is tested only in a network namespace of its own")
 os.environ["LSLAPICFG"] = str(Path(__file__).with_name("lsl_loopback.cfg"))
 
-import pytest
-
-try:
-    import pylsl
-except (ImportError, RuntimeError):
-    pytest.skip("pylsl or liblsl is absent", allow_module_level=True)
+import pylsl
 
 
 def outlet(name, channels, fs=125, channel_format="double64", source_id="amplifier"):
