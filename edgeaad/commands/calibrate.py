@@ -5,6 +5,7 @@ import json
 import logging
 import sys
 from contextlib import ExitStack, closing, suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +19,7 @@ from edgeaad.decoders import Csp, StimulusReconstruction
 from edgeaad.engine import Engine
 from edgeaad.errors import InputError
 from edgeaad.evaluation.crossval import cross_validate
+from edgeaad.evaluation.significance import FEWEST_TRIALS, trials_beat_chance
 from edgeaad.files.atomic import check_writable
 from edgeaad.files.channels import find_channels
 from edgeaad.files.load import load_recording
@@ -90,6 +92,9 @@ def _check_options(args: argparse.Namespace) -> None:
     if not SHORTEST_TRIAL_SECONDS <= args.seconds <= LONGEST_TRIAL_SECONDS:
         raise InputError(f"--seconds must be {SHORTEST_TRIAL_SECONDS} to {LONGEST_TRIAL_SECONDS}")
     args.decoder = args.decoder or "sr"
+    args.trials = DEFAULT_TRIALS if args.trials is None else args.trials
+    if args.decoder == "csp" and args.trials < FEWEST_TRIALS:
+        raise InputError(f"csp needs {FEWEST_TRIALS} or more --trials to show that it beats chance")
     if args.decoder == "sr" and not args.audio:
         raise InputError(
             "sr needs the talkers' audio: add --audio FILE --play DEVICE, or use --decoder csp"
@@ -105,8 +110,7 @@ def _assemble(args: argparse.Namespace, stack: ExitStack) -> tuple[Session, Live
     n_talkers = audio.n_talkers if audio else 0
     if args.decoder == "csp" and n_talkers > 2:
         raise InputError(f"csp tells left from right: give two talkers, not {n_talkers}")
-    n_trials = DEFAULT_TRIALS if args.trials is None else args.trials
-    trials = plan(n_trials, n_talkers or 2, bool(file) and n_talkers == 2, args.seed or 0)
+    trials = plan(args.trials, n_talkers or 2, bool(file) and n_talkers == 2, args.seed or 0)
     model = Model.blank(chosen_channels(args, channels)).with_delay(args.audio_delay or 0)
     engine = Engine(model, board.fs, n_talkers=n_talkers or None)
     loop = LiveLoop(board, audio, engine, None, find_channels(channels, model.channels))
@@ -192,25 +196,32 @@ def _train(args: argparse.Namespace, paths: list[Path]) -> dict[str, Any]:
     decoder = Csp() if args.decoder == "csp" else StimulusReconstruction(audio_delay=delay)
     decoder.fit(trials)
     curve = cross_validate(decoder, trials, [w for w in WINDOWS if 2 * w <= args.seconds])
-    decoder.save(args.output)
+    model, chance = decoder.model_, 1 / (trials[0].n_talkers or 2)
+    beats_chance = bool(decoder.validation_ and decoder.validation_.beats_chance)
+    if not model.needs_audio:
+        beats_chance &= trials_beat_chance(curve.by_trial, chance)
+        model = replace(model, branch=replace(model.branch, unproven=not beats_chance))
+    model.save(args.output)
     return {
         "model": str(args.output),
         "folder": str(args.folder),
         "decoder": args.decoder,
-        "channels": decoder.model_.channels,
+        "channels": model.channels,
         "n_trials": len(trials),
         **vars(curve),
-        "chance": 1 / (trials[0].n_talkers or 2),
-        "beats_chance": bool(decoder.validation_ and decoder.validation_.beats_chance),
+        "chance": chance,
+        "beats_chance": beats_chance,
     }
 
 
 def _worded(report: dict[str, Any]) -> str:
     rows = zip(report["windows"], report["accuracy"], report["n_windows"], strict=True)
+    effect = "will not steer" if report["decoder"] == "csp" else "may be slow to steer"
     verdict = (
         f"That beats chance. Use it with `edgeaad run --model {report['model']}`."
         if report["beats_chance"]
-        else "That is not clearly above chance: check the electrodes, and record more trials."
+        else f"That is not clearly above chance, so the model {effect}: check the electrodes, and "
+        "record more trials."
     )
     return "\n".join(
         [

@@ -22,6 +22,7 @@ from edgeaad.files.channels import find_channels
 from edgeaad.files.readers.journal import Header, Journal, is_journal
 
 HANDSHAKE_S = 5.0
+OF_THE_MODEL = {"adapt", "directions"}  # recorded settings that may not suit another model
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -82,9 +83,12 @@ def _engine(
     """With the model and settings of the recorded `run`, if any, wherever the options give none."""
     model, settings = starting_model(args, channels), dict(run.settings) if run else {}
     if args.model:
-        settings.pop("adapt", None)  # which was said of another model
+        settings = {name: settings[name] for name in settings.keys() - OF_THE_MODEL}
     elif run and model.channels == run.model.channels:
         model = run.model
     elif run and run.model.weights is not None:
         raise InputError("the recorded model needs the recorded channels: give a --model for these")
-    return make_engine(model, fs, n_talkers, settings | engine_settings(args))
+    try:
+        return make_engine(model, fs, n_talkers, settings | engine_settings(args))
+    except TypeError as error:
+        raise InputError(f"{args.recording} has settings for a newer edgeaad ({error})") from error

@@ -22,6 +22,7 @@ class Curve:
     windows: list[float]
     accuracy: list[float]
     n_windows: list[int]
+    by_trial: list[float]  # the accuracy of each trial that has windows of the first length
 
 
 def cross_validate(
@@ -37,6 +38,7 @@ def cross_validate(
         raise InputError("the recordings have no labels to score against")
     summaries = [decoder.summarise(trial) for trial in trials]
     n_correct, n_windows = np.zeros((2, len(windows)), int)
+    by_trial = []
     for held_out, trial in enumerate(trials):
         others = summaries[:held_out] + summaries[held_out + 1 :]
         for i, window in enumerate(windows):
@@ -45,7 +47,11 @@ def cross_validate(
             correct = decoder.score(model, trial, window).correct
             n_correct[i] += correct.sum()
             n_windows[i] += len(correct)
+            if i == 0 and len(correct):
+                by_trial.append(float(correct.mean()))
     if not n_windows.all():
         empty = windows[int(n_windows.argmin())]
         raise InputError(f"no {empty:g} s window lies wholly inside one label; use shorter windows")
-    return Curve(list(map(float, windows)), (n_correct / n_windows).tolist(), n_windows.tolist())
+    return Curve(
+        list(map(float, windows)), (n_correct / n_windows).tolist(), n_windows.tolist(), by_trial
+    )

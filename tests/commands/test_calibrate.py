@@ -28,7 +28,7 @@ def bench(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     with ExitStack() as stack:
 
-        def plug(eeg, audio=None, speed=100):
+        def plug(eeg, audio=None, speed=300):
             port = stack.enter_context(CytonEmulator([eeg], daisy=True, speed=speed)).port
             command = ["calibrate", "--board=cyton-daisy", "--driver=serial", f"--port={port}"]
             if audio is not None:
@@ -95,11 +95,12 @@ def test_a_listener_who_does_not_track_is_not_said_to(bench, capsys, caplog):
     assert np.isfinite(load_recording("anna-trials/trial-08.eaadrec").envelopes).all()
 
 
-def test_direction_needs_no_audio(bench, capsys):
-    eeg, _ = listener(swapping=False, tracking=False, lateralised=True)
+@pytest.mark.parametrize("lateralised", [True, False])
+def test_direction_needs_no_audio_and_steers_only_if_proven(bench, capsys, lateralised):
+    eeg, _ = listener(swapping=False, tracking=False, lateralised=lateralised, seed=1)
     assert main([*bench(eeg), "--decoder=csp", "--json"]) == 0
-    assert json.loads(capsys.readouterr().out)["beats_chance"]
-    assert not load_model("anna.eaad").needs_audio
+    assert json.loads(capsys.readouterr().out)["beats_chance"] == lateralised
+    assert load_model("anna.eaad").branch.unproven != lateralised
 
 
 def test_ctrl_c_keeps_the_trials_so_far(bench):

@@ -127,8 +127,9 @@ def test_replay_gives_the_runs_decisions_through_gaps_and_a_lost_board(
 @pytest.mark.parametrize("direction", [False, True], ids=["no model", "direction, no audio"])
 def test_replay_gives_the_decisions_of_other_kinds_of_run(board, edgeaad, given, direction):
     command = [word for word in board() if not (direction and word.startswith("--audio"))]
-    option = f"--model={given}/direction.eaad" if direction else "--channels=C4,Fp1,O2"
-    live = edgeaad(*command, option, "--record=run", "--duration=6")
+    by_direction = f"--model={given}/direction.eaad", "--directions=1,0"
+    options = by_direction if direction else ["--channels=C4,Fp1,O2"]
+    live = edgeaad(*command, *options, "--record=run", "--duration=6")
     assert len(live) == 6
     assert edgeaad("replay", "run", "--json") == live
 

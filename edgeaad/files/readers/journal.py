@@ -31,7 +31,6 @@ VERSION = 1
 HEAD, MODEL, ROWS, DECISIONS = b"HEAD", b"MODL", b"ROWS", b"DECS"
 MAX_PAYLOAD_BYTES = 64 * 2**20
 MAX_TALKERS: int = lib.EAAD_MAX_TALKERS
-SETTINGS = {"adapt", "audio_delay", "hop", "n_states", "limit_db", "slew_db_per_s"}
 TAG_AND_LENGTH, U32 = struct.Struct("<4sI"), struct.Struct("<I")
 
 Rows = NDArray[np.void]
@@ -151,10 +150,9 @@ def _read_header(file: BinaryIO) -> Header:
     found = dict(islice(_frames(file), 2))
     try:
         head, model = json.loads(found[HEAD]), Model.from_bytes(found[MODEL])
-        settings = {name: float(value) for name, value in dict(head["settings"]).items()}
-        header = Header(float(head["fs"]), int(head["n_talkers"]), model, settings)
-    except (KeyError, TypeError, ValueError) as error:
+        header = Header(float(head["fs"]), int(head["n_talkers"]), model, dict(head["settings"]))
+    except (KeyError, TypeError, ValueError, OverflowError) as error:
         raise InputError("its start is cut short or damaged, so none of it can be read") from error
-    if not 0 <= header.n_talkers <= MAX_TALKERS or not settings.keys() <= SETTINGS:
-        raise InputError("it has talkers or settings that this edgeaad does not know")
+    if not 0 <= header.n_talkers <= MAX_TALKERS:
+        raise InputError(f"it has {header.n_talkers} talkers, and the most is {MAX_TALKERS}")
     return header
