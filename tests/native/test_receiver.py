@@ -3,10 +3,10 @@ import struct
 
 import numpy as np
 import pytest
-from support import link_codec as wire
 
 from edgeaad.errors import InputError
 from edgeaad.native.link import Receiver
+from support import link_codec as wire
 
 NEUTRAL = (0.0, 0.0)
 

@@ -2,10 +2,10 @@ import random
 
 import numpy as np
 import pytest
-from support import link_codec as wire
 
 from edgeaad.errors import InputError
 from edgeaad.native.link import LinkState, Receiver, Sender
+from support import link_codec as wire
 
 
 def connected(n_talkers=2, hold=1000):

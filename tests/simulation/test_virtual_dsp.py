@@ -6,12 +6,12 @@ from contextlib import closing
 
 import numpy as np
 import pytest
-from support.waiting import wait_until
 
 from edgeaad.dsp import SerialDsp
 from edgeaad.errors import InputError
 from edgeaad.simulation import mix
 from edgeaad.simulation.dsp import VirtualDsp
+from support.waiting import wait_until
 
 
 def read_wav(file):
