@@ -26,7 +26,8 @@ BUILDS = {
     "simde": {"EAAD_EMULATE_X86": "ON"},
     "aarch64": _CROSS,
     "aarch64-scalar": _PORTABLE_CROSS | {"CMAKE_C_FLAGS": "-fno-tree-vectorize"},
-    "aarch64-no-fpu": _PORTABLE_CROSS | {"CMAKE_C_FLAGS": "-mgeneral-regs-only"},
+    "aarch64-no-fpu": _PORTABLE_CROSS
+    | {"CMAKE_C_FLAGS": "-mgeneral-regs-only", "EAAD_FLOAT": "OFF"},
 }
 
 

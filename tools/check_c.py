@@ -1,5 +1,5 @@
 """Check the C core: the same bits on every instruction set, clean under ASan and UBSan, and fit for
-firmware (no heap, libm, floating point or writable globals)."""
+firmware (no heap, libm or writable globals, and no floating point with EAAD_FLOAT off)."""
 
 import difflib
 import re

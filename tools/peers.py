@@ -211,11 +211,13 @@ def best_time(function, seconds):
     return best
 
 
-def main(turns, seconds):
+@threadpool_limits.wrap(limits=1)
+def race(entered, quick):
+    turns, seconds = (1, 0.05) if quick else (5, 0.2)
     kernels = {pool.get("architecture") for pool in threadpool_info() if pool["user_api"] == "blas"}
     print(f"edgeaad on {Isa.BEST.resolve().name}, OpenBLAS on {', '.join(map(str, kernels))}\n")
     print("| Work | edgeaad, µs | Peer | Peer, µs | Ratio | Target |\n|---|--:|---|--:|--:|--:|")
-    for contest in contests():
+    for contest in entered:
         times = [
             [best_time(f, seconds) for f in (contest.ours, contest.theirs)] for _ in range(turns)
         ]
@@ -227,5 +229,4 @@ def main(turns, seconds):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--quick", action="store_true", help="one short turn each")
-    with threadpool_limits(1):
-        main(*((1, 0.05) if parser.parse_args().quick else (5, 0.2)))
+    race(contests(), parser.parse_args().quick)

@@ -1,4 +1,5 @@
-/* libedgeaad: EEG and audio in, hearing-aid gains out. C11, fixed point throughout.
+/* libedgeaad: EEG and audio in, hearing-aid gains out. C11, in fixed point but for one
+ * optional decoder, EAAD_RIEMANNIAN.
  *
  *   audio -> eaad_envelope -> eaad_aligner -> eaad_engine -> eaad_sender ~serial~> eaad_receiver
  *   EEG --------------------^
@@ -562,6 +563,27 @@ EAAD_API eaad_status eaad_stanet_init(eaad_stanet **out, void *mem, size_t mem_b
 EAAD_API void eaad_stanet_process(eaad_stanet *net, const int16_t *window, int32_t *logits_q16);
 /* The mean magnitude of the factor that each channel was multiplied by in the last window. */
 EAAD_API void eaad_stanet_attention(const eaad_stanet *net, int32_t *attention_q16);
+
+/* The tangent space of covariance matrices, as an EAAD_RIEMANNIAN model sees it. This and that kind
+ * are the library's only floating point; a build with -DEAAD_FLOAT=OFF lacks both. Their results
+ * too are the same on every CPU, given IEEE 754 arithmetic in its default mode, evaluated in each
+ * type's own precision and never contracted (-ffp-contract=off, which CMakeLists.txt sets). */
+typedef struct eaad_tangent eaad_tangent;
+typedef struct {
+    uint32_t n_channels;
+    const int32_t *whitener_q30; /* W, the reference point to the power -1/2; copied */
+    eaad_isa isa;
+} eaad_tangent_config;
+
+EAAD_API size_t eaad_tangent_size(const eaad_tangent_config *config);
+EAAD_API eaad_status eaad_tangent_init(eaad_tangent **out, void *mem, size_t mem_bytes,
+                                       const eaad_tangent_config *config);
+/* Takes a window of conditioned EEG, [n_samples][n_channels] with n_samples from 1 to 2^16, whose
+ * shrunk covariance is P. Writes the upper triangle of log2(W P W) row by row, with the entries off
+ * the diagonal times sqrt(2): n_channels (n_channels + 1) / 2 features. A channel of zeros is done
+ * without. EAAD_E_SINGULAR: all are zeros, or W P W has no logarithm. */
+EAAD_API eaad_status eaad_tangent_features(eaad_tangent *tangent, const int16_t *eeg,
+                                           size_t n_samples, int32_t *features_q16);
 
 /* The tracker: the evidence gate, the Markov chain and the gain law. */
 typedef struct eaad_tracker eaad_tracker;

@@ -6,17 +6,26 @@ extern const decoder eaad_reconstruction_decoder;
 extern const decoder eaad_stanet_decoder;
 extern const decoder eaad_csp_decoder;
 extern const decoder eaad_cca_decoder;
+extern const decoder eaad_riemannian_decoder;
 
+/* A build that defines EAAD_WITHOUT_STANET needs neither src/stanet*.c nor kernels/net. One that
+ * defines EAAD_WITHOUT_RIEMANNIAN needs neither src/riemannian.c nor kernels/matrix. */
 const decoder *eaad_decoder_of(uint32_t kind) {
     switch (kind) {
     case EAAD_RECONSTRUCTION:
         return &eaad_reconstruction_decoder;
+#ifndef EAAD_WITHOUT_STANET
     case EAAD_STANET:
         return &eaad_stanet_decoder;
+#endif
     case EAAD_CSP:
         return &eaad_csp_decoder;
     case EAAD_CCA:
         return &eaad_cca_decoder;
+#ifndef EAAD_WITHOUT_RIEMANNIAN
+    case EAAD_RIEMANNIAN:
+        return &eaad_riemannian_decoder;
+#endif
     default:
         return NULL;
     }

@@ -8,6 +8,7 @@ from edgeaad.decoders.cca import Cca
 from edgeaad.decoders.csp import Csp
 from edgeaad.decoders.delay import estimate_delay
 from edgeaad.decoders.reconstruction import StimulusReconstruction
+from edgeaad.decoders.riemannian import Rgc
 from edgeaad.decoders.stanet import Stanet
 from edgeaad.decoders.unsupervised import UnsupervisedReconstruction
 from edgeaad.files.recording import UNKNOWN, Recording
@@ -18,6 +19,7 @@ __all__ = [
     "Cca",
     "Csp",
     "Decoder",
+    "Rgc",
     "Stanet",
     "StimulusReconstruction",
     "UnsupervisedReconstruction",
@@ -31,6 +33,7 @@ DECODERS: dict[str, type[Decoder[Any]]] = {
     "sr-adaptive": AdaptiveReconstruction,
     "cca": Cca,
     "csp": Csp,
+    "rgc": Rgc,
     "stanet": Stanet,
 }
 

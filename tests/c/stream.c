@@ -159,6 +159,25 @@ static void check_direction(shape s, eaad_isa isa) {
     close_rig(&r, "direction");
 }
 
+static void check_riemannian(shape s, eaad_isa isa) {
+    eaad_model model = {.n_channels = s.n_channels,
+                        .branch = {.kind = EAAD_RIEMANNIAN,
+                                   .front_end = {64, 4, 1, {{12000, 30000}}},
+                                   .n_classes = s.n_talkers}};
+    eaad_model_lengths lengths;
+    REQUIRE(eaad_model_measure(&model.branch, s.n_channels, &lengths) == EAAD_OK);
+    int32_t *classifier = malloc(lengths.classifier * sizeof *classifier);
+    for (size_t i = 0; i < lengths.classifier; i++) classifier[i] = noise(20);
+    for (size_t c = 0; c < s.n_channels; c++) classifier[c * (s.n_channels + 1)] = 1 << 23;
+    classifier[s.n_channels * s.n_channels] = INT32_MAX;
+    model.classifier = classifier;
+    rig r = open_rig(s, &model, isa);
+    run_faulty_stream(&r, 12);
+    REQUIRE(r.n_scored > 0);
+    free(classifier);
+    close_rig(&r, "riemannian");
+}
+
 static void check_stanet(shape s, eaad_isa isa) {
     static const int32_t shifts[] = {4, 7, 9, 8, 9, 6, 6, 7, 9};
     eaad_model model = {.n_channels = s.n_channels,
@@ -187,6 +206,7 @@ static void run_checks(eaad_isa isa, int seconds) {
         check_reconstruction(shapes[i], isa,
                              seconds > SECONDS_TO_SOLVE ? seconds : SECONDS_TO_SOLVE);
         check_direction(shapes[i], isa);
+        check_riemannian(shapes[i], isa);
         check_stanet(shapes[i], isa);
     }
 }
