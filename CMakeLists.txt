@@ -1,21 +1,76 @@
-cmake_minimum_required(VERSION 3.18...3.30)
-project(edgeaad VERSION 0.1.0 LANGUAGES C)
+cmake_minimum_required(VERSION 3.21...3.30)
+
+file(STRINGS csrc/include/edgeaad.h version REGEX "^#define EAAD_VERSION_(MAJOR|MINOR|PATCH) ")
+list(TRANSFORM version REPLACE ".* " "")
+list(JOIN version . version)
+project(edgeaad VERSION ${version} LANGUAGES C)
 
 option(EAAD_PYTHON "Build the Python extension instead of installing the library" OFF)
+option(EAAD_SHARED "Build the shared library beside the static one" ${PROJECT_IS_TOP_LEVEL})
 option(EAAD_FLOAT "Build the Riemannian decoder, the only part that needs floating point" ON)
 option(EAAD_STANET "Build the STAnet decoder" ON)
 option(EAAD_STRICT "Treat warnings as errors" OFF)
 
 set(CMAKE_C_STANDARD 11)
 set(CMAKE_C_VISIBILITY_PRESET hidden)
-if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
   set(CMAKE_BUILD_TYPE Release)
 endif()
 if(NOT MSVC)
-  set(warnings -Wall -Wextra -Wconversion -Wshadow $<$<BOOL:${EAAD_STRICT}>:-Werror>)
+  # -Wpedantic and -Wvla keep out what MSVC lacks.
+  set(warnings -Wall -Wextra -Wconversion -Wshadow -Wpedantic -Wvla
+               $<$<BOOL:${EAAD_STRICT}>:-Werror>)
+  # Fused multiply-adds round differently, and only some CPUs have them.
+  set(exact_floats -ffp-contract=off)
 endif()
 
-file(GLOB sources CONFIGURE_DEPENDS csrc/src/*.c)
+# Every file of the library. What a build cannot use, or does not want, is dropped below.
+set(sources
+    csrc/kernels/audio/isa_avx2.c
+    csrc/kernels/audio/isa_neon.c
+    csrc/kernels/audio/isa_portable.c
+    csrc/kernels/eeg/isa_avx2.c
+    csrc/kernels/eeg/isa_avx512.c
+    csrc/kernels/eeg/isa_neon.c
+    csrc/kernels/eeg/isa_portable.c
+    csrc/kernels/matrix/isa_avx2.c
+    csrc/kernels/matrix/isa_avx512.c
+    csrc/kernels/matrix/isa_neon.c
+    csrc/kernels/matrix/isa_portable.c
+    csrc/kernels/net/isa_avx2.c
+    csrc/kernels/net/isa_neon.c
+    csrc/kernels/net/isa_portable.c
+    csrc/src/aligner.c
+    csrc/src/band_filter.c
+    csrc/src/cca.c
+    csrc/src/clock_fit.c
+    csrc/src/conditioner.c
+    csrc/src/csp.c
+    csrc/src/decoder.c
+    csrc/src/direction.c
+    csrc/src/downsampler.c
+    csrc/src/eeg_kernels.c
+    csrc/src/engine.c
+    csrc/src/envelope.c
+    csrc/src/filter_repair.c
+    csrc/src/fixed.c
+    csrc/src/gammatone.c
+    csrc/src/gate.c
+    csrc/src/health.c
+    csrc/src/isa.c
+    csrc/src/learner.c
+    csrc/src/model.c
+    csrc/src/receiver.c
+    csrc/src/reconstruction.c
+    csrc/src/resampler.c
+    csrc/src/riemannian.c
+    csrc/src/sender.c
+    csrc/src/solver.c
+    csrc/src/stanet.c
+    csrc/src/stanet_decoder.c
+    csrc/src/status.c
+    csrc/src/tracker.c
+    csrc/src/version.c)
 
 # An instruction set's flags reach its own files only; the choice among them is made at run time.
 set(isas portable)
@@ -26,36 +81,56 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$" AND NOT MSVC)
 elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)$")
   list(APPEND isas neon)
 endif()
-foreach(isa IN LISTS isas)
-  file(GLOB kernels CONFIGURE_DEPENDS csrc/kernels/*/isa_${isa}.c)
-  set_source_files_properties(${kernels} PROPERTIES COMPILE_OPTIONS "${${isa}_flags}")
-  list(APPEND sources ${kernels})
-  string(TOUPPER "EAAD_HAVE_${isa}" have_isa)
-  list(APPEND have_isas ${have_isa})
+foreach(source IN LISTS sources)
+  if(source MATCHES "/isa_(.+)\\.c$")
+    if(CMAKE_MATCH_1 IN_LIST isas)
+      set_source_files_properties(${source} PROPERTIES COMPILE_OPTIONS "${${CMAKE_MATCH_1}_flags}")
+    else()
+      list(REMOVE_ITEM sources ${source})
+    endif()
+  endif()
 endforeach()
+string(TOUPPER "${isas}" definitions)
+list(TRANSFORM definitions PREPEND EAAD_HAVE_)
 
 if(EAAD_PYTHON AND NOT (EAAD_FLOAT AND EAAD_STANET))
   message(FATAL_ERROR "The Python extension needs every decoder: leave EAAD_FLOAT and EAAD_STANET on")
 endif()
 if(NOT EAAD_FLOAT)
   list(FILTER sources EXCLUDE REGEX "csrc/(src/riemannian.c|kernels/matrix/[^/]*)$")
-  list(APPEND left_out EAAD_WITHOUT_RIEMANNIAN)
+  list(APPEND definitions EAAD_WITHOUT_RIEMANNIAN)
 endif()
 if(NOT EAAD_STANET)
   list(FILTER sources EXCLUDE REGEX "csrc/(src/stanet|kernels/net/)[^/]*$")
-  list(APPEND left_out EAAD_WITHOUT_STANET)
+  list(APPEND definitions EAAD_WITHOUT_STANET)
 endif()
 
-add_library(edgeaad ${sources})
-target_compile_definitions(edgeaad PRIVATE ${left_out})
-if(NOT MSVC)
-  # Fused multiply-adds round differently, and only some CPUs have them.
-  target_compile_options(edgeaad PRIVATE -ffp-contract=off)
+# `kind` is static or shared. Users link edgeaad::<kind>, installed or by add_subdirectory.
+function(eaad_add_library target kind)
+  string(TOUPPER ${kind} type)
+  add_library(${target} ${type} ${sources})
+  add_library(edgeaad::${kind} ALIAS ${target})
+  set_target_properties(${target} PROPERTIES EXPORT_NAME ${kind} OUTPUT_NAME edgeaad)
+  target_include_directories(${target} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/csrc/include>
+                                       PRIVATE csrc/src csrc/kernels)
+  target_compile_definitions(${target} PRIVATE ${definitions})
+  target_compile_options(${target} PRIVATE ${warnings} ${exact_floats})
+  set(libraries ${libraries} ${target} PARENT_SCOPE)
+endfunction()
+
+set(libraries)
+get_property(has_shared_libraries GLOBAL PROPERTY TARGET_SUPPORTS_SHARED_LIBS)
+eaad_add_library(edgeaad static)
+set_target_properties(edgeaad PROPERTIES POSITION_INDEPENDENT_CODE ${has_shared_libraries})
+if(MSVC) # where the DLL's import library is edgeaad.lib
+  set_target_properties(edgeaad PROPERTIES OUTPUT_NAME edgeaad_static)
 endif()
-set_target_properties(edgeaad PROPERTIES POSITION_INDEPENDENT_CODE ON)
-target_include_directories(edgeaad PUBLIC csrc/include PRIVATE csrc/src csrc/kernels)
-target_compile_definitions(edgeaad PRIVATE ${have_isas} $<$<BOOL:${BUILD_SHARED_LIBS}>:EAAD_EXPORT>)
-target_compile_options(edgeaad PRIVATE ${warnings})
+if(EAAD_SHARED AND has_shared_libraries AND NOT EAAD_PYTHON)
+  eaad_add_library(edgeaad_shared shared)
+  set_target_properties(
+    edgeaad_shared PROPERTIES DEFINE_SYMBOL EAAD_EXPORT VERSION ${PROJECT_VERSION}
+                              SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+endif()
 
 if(EAAD_PYTHON)
   find_package(Python REQUIRED COMPONENTS Interpreter Development.SABIModule)
@@ -71,7 +146,6 @@ if(EAAD_PYTHON)
   target_link_libraries(_core PRIVATE edgeaad)
   install(TARGETS _core DESTINATION edgeaad)
   install(DIRECTORY boards DESTINATION edgeaad)
-else()
-  install(TARGETS edgeaad)
-  install(FILES csrc/include/edgeaad.h TYPE INCLUDE)
+elseif(PROJECT_IS_TOP_LEVEL)
+  include(csrc/package/install.cmake)
 endif()

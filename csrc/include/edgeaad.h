@@ -20,6 +20,13 @@
 #include <stddef.h>
 #include <stdint.h>
 
+/* Structs are yours to hold, so a new MAJOR or MINOR needs a recompile; a new PATCH never does.
+ * Fill a struct from its `_defaults` function, or zero it, and then set its fields by name. */
+#define EAAD_VERSION_MAJOR 0
+#define EAAD_VERSION_MINOR 1
+#define EAAD_VERSION_PATCH 0
+#define EAAD_VERSION (EAAD_VERSION_MAJOR * 10000 + EAAD_VERSION_MINOR * 100 + EAAD_VERSION_PATCH)
+
 #if defined(EAAD_EXPORT) && defined(_WIN32)
 #define EAAD_API __declspec(dllexport)
 #elif defined(EAAD_EXPORT)
@@ -34,6 +41,10 @@ extern "C" {
 /* cdef begin */
 
 /* ---- Limits, errors and instruction sets ---------------------------------------------------- */
+
+/* The EAAD_VERSION that the library was built as. It fits this header if the two agree to the
+ * hundreds. */
+EAAD_API uint32_t eaad_version(void);
 
 enum {
     EAAD_MAX_CHANNELS = 128,

@@ -1,5 +1,5 @@
 # The library and a program for each C file here. tools/check_c.py builds and runs them.
-cmake_minimum_required(VERSION 3.18...3.30)
+cmake_minimum_required(VERSION 3.21...3.30)
 project(edgeaad_tests LANGUAGES C)
 
 option(EAAD_EMULATE_X86 "Compile the AVX2 and AVX-512 kernels against SIMDe, for any CPU" OFF)
