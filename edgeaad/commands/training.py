@@ -8,7 +8,7 @@ from typing import Any
 
 from edgeaad.commands.options import add_channels_option
 from edgeaad.commands.reading import load
-from edgeaad.decoders import DECODERS, Decoder, default_decoder
+from edgeaad.decoders import DECODERS, BestChannels, Decoder, default_decoder
 from edgeaad.decoders.csp import FILTER_BANK
 from edgeaad.decoders.unsupervised import LABELLINGS, STARTS
 from edgeaad.errors import InputError
@@ -30,6 +30,7 @@ def add_decoder_options(parser: argparse.ArgumentParser) -> None:
     add("--band", type=band, metavar="LOW-HIGH", help="in Hz (default: sr 1-9, csp 12-30)")
     add("--filter-bank", action="store_true", help="csp in 14 bands from 1 to 30 Hz")
     add = group.add_argument
+    add("--best-channels", type=int, metavar="K", help="keep the K most useful electrodes")
     add("--prior", type=Path, metavar="FILE", help="a model for learning unlabelled to start from")
     add("--start", choices=STARTS, help="sr-unsupervised's first decoder (default sum)")
     add("--epochs", type=int, metavar="N", help="how long stanet trains")
@@ -44,7 +45,7 @@ def make_decoders(
 
     Each takes the settings that it knows. One that none of them knows is refused.
     """
-    names = names or [default_decoder(first)]
+    names = list(dict.fromkeys(names or [default_decoder(first)]))
     options: dict[str, dict[str, Any]] = {
         "--band": {"band": args.band, "bands": args.band and [args.band]},
         "--filter-bank": {"bands": FILTER_BANK if args.filter_bank else None},
@@ -63,7 +64,10 @@ def make_decoders(
         for name, key in takers:
             if forms[key]:
                 settings[name][key] = forms[key]
-    return {name: DECODERS[name](**settings[name]) for name in names}
+    decoders = {name: DECODERS[name](**settings[name]) for name in settings}
+    if args.best_channels is None:
+        return decoders
+    return {name: BestChannels(decoder, args.best_channels) for name, decoder in decoders.items()}
 
 
 def _settings_of(name: str) -> set[str]:

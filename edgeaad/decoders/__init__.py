@@ -9,6 +9,7 @@ from edgeaad.decoders.csp import Csp
 from edgeaad.decoders.delay import estimate_delay
 from edgeaad.decoders.reconstruction import StimulusReconstruction
 from edgeaad.decoders.riemannian import Rgc
+from edgeaad.decoders.selection import BestChannels
 from edgeaad.decoders.stanet import Stanet
 from edgeaad.decoders.unsupervised import UnsupervisedReconstruction
 from edgeaad.files.recording import UNKNOWN, Recording
@@ -16,6 +17,7 @@ from edgeaad.files.recording import UNKNOWN, Recording
 __all__ = [
     "DECODERS",
     "AdaptiveReconstruction",
+    "BestChannels",
     "Cca",
     "Csp",
     "Decoder",

@@ -31,6 +31,7 @@ class Scored:
     correct: Labels
     evidence: Floats
     rivals: Floats  # (n, 2): the attended talker's score, and the best other one
+    lengths: list[int]  # how many of them lie in each unbroken stretch of one label
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,6 +50,7 @@ class Decoder(ABC, Generic[Summary]):
 
     model_: Model
     validation_: Validation | None
+    needs_audio = True  # it chooses among the talkers that it hears, not among learned classes
     depends_on_window = False
     adapts = False  # it goes on learning, without labels, while it is scored
 
@@ -103,7 +105,10 @@ class Decoder(ABC, Generic[Summary]):
             if engine.needs_audio:
                 scores = np.nan_to_num(track.scores[counted])
                 rivals.append(np.c_[scores[:, label], np.delete(scores, label, 1).max(axis=1)])
-        return Scored(np.concatenate(correct), np.concatenate(evidence), np.concatenate(rivals))
+        lengths = [len(part) for part in correct[1:]]
+        return Scored(
+            np.concatenate(correct), np.concatenate(evidence), np.concatenate(rivals), lengths
+        )
 
     def _fitted(self) -> Model:
         if not hasattr(self, "model_"):

@@ -57,7 +57,7 @@ class Cca(BackwardModel[Moments]):
         blocks = statistics[1 + n_lags * n :].reshape(n_lags, n, n)
         reference = np.eye(n) - (backward.branch.reference == Reference.AVERAGE) / n
         filters = _envelope_filters(
-            _block_toeplitz(reference @ blocks @ reference),
+            block_toeplitz(reference @ blocks @ reference),
             (reference @ crosses).reshape(-1, n_lags),
             auto[np.abs(lags[:, None] - lags)],
         )
@@ -69,7 +69,7 @@ class Cca(BackwardModel[Moments]):
         return Model(tuple(channels), branch, weights, targets.astype(np.int32), statistics)
 
 
-def _block_toeplitz(blocks: Floats) -> Floats:
+def block_toeplitz(blocks: Floats) -> Floats:
     lags = range(len(blocks))
     return np.block([[blocks[j - i] if j >= i else blocks[i - j].T for j in lags] for i in lags])
 

@@ -22,6 +22,7 @@ Runs = list[Int16]  # unbroken stretches of conditioned rows, (n, n_bands, n_cha
 class DirectionDecoder(Decoder[Conditioned]):
     """Learns `direction`, numbered from 0 without gaps, from the EEG alone."""
 
+    needs_audio = False
     depends_on_window = True
     front_end: FrontEnd
 
