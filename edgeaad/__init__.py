@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from edgeaad.decoders import (
         AdaptiveReconstruction,
+        BestChannels,
         Cca,
         Csp,
         Rgc,
@@ -16,7 +17,7 @@ if TYPE_CHECKING:
     )
     from edgeaad.engine import Decision, Engine, Tracker
     from edgeaad.errors import InputError
-    from edgeaad.evaluation.crossval import cross_validate
+    from edgeaad.evaluation.crossval import cross_validate, evaluate
     from edgeaad.evaluation.mesd import mesd
     from edgeaad.files.load import load_recording
     from edgeaad.files.model import Model, load_model
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "AdaptiveReconstruction",
+    "BestChannels",
     "Cca",
     "Csp",
     "Decision",
@@ -38,6 +40,7 @@ __all__ = [
     "UnsupervisedReconstruction",
     "cross_validate",
     "estimate_delay",
+    "evaluate",
     "load_model",
     "load_recording",
     "mesd",
@@ -47,6 +50,7 @@ __all__ = [
 _HOMES = {
     "decoders": (
         "AdaptiveReconstruction",
+        "BestChannels",
         "Cca",
         "Csp",
         "Rgc",
@@ -57,7 +61,7 @@ _HOMES = {
     ),
     "engine": ("Decision", "Engine", "Tracker"),
     "errors": ("InputError",),
-    "evaluation.crossval": ("cross_validate",),
+    "evaluation.crossval": ("cross_validate", "evaluate"),
     "evaluation.mesd": ("mesd",),
     "files.model": ("Model", "load_model"),
     "files.load": ("load_recording",),

@@ -20,7 +20,7 @@ COMMANDS = {
     "calibrate": "cue a listener through trials, and train and check a model",
     "replay": "run the engine on a recording",
     "train": "fit a model to recordings",
-    "evaluate": "cross-validate a decoder, leaving one trial out",
+    "evaluate": "compare decoders on trials or listeners that they have not seen",
     "info": "describe a recording, a model or an audio file",
     "convert": "turn any supported EEG file into an .npz recording",
     "mesd": "minimal expected switch duration of an accuracy curve",

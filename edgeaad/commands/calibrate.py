@@ -19,7 +19,7 @@ from edgeaad.decoders import Csp, StimulusReconstruction
 from edgeaad.engine import Engine
 from edgeaad.errors import InputError
 from edgeaad.evaluation.crossval import cross_validate
-from edgeaad.evaluation.significance import FEWEST_TRIALS, trials_beat_chance
+from edgeaad.evaluation.significance import FEWEST_TRIALS
 from edgeaad.files.atomic import check_writable
 from edgeaad.files.channels import find_channels
 from edgeaad.files.load import load_recording
@@ -199,7 +199,7 @@ def _train(args: argparse.Namespace, paths: list[Path]) -> dict[str, Any]:
     model, chance = decoder.model_, 1 / (trials[0].n_talkers or 2)
     beats_chance = bool(decoder.validation_ and decoder.validation_.beats_chance)
     if not model.needs_audio:
-        beats_chance &= trials_beat_chance(curve.by_trial, chance)
+        beats_chance &= curve.accuracy[0] > curve.threshold[0]
         model = replace(model, branch=replace(model.branch, unproven=not beats_chance))
     model.save(args.output)
     return {

@@ -1,66 +1,111 @@
-"""`edgeaad evaluate`: each listener's accuracy, leaving one trial out."""
+"""`edgeaad evaluate`: decoders side by side, on trials or listeners that they have not seen."""
 
 import argparse
 import json
+import signal
+from collections.abc import Callable, Collection, Sequence
+from concurrent.futures import Executor
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from edgeaad.commands.mesd import numbers
-from edgeaad.commands.reading import add_reading_options
-from edgeaad.commands.training import add_decoder_options, check_labels, load_trials, make_decoders
-from edgeaad.decoders import DECODERS
+from edgeaad.commands.options import numbers
+from edgeaad.commands.progress import progress_bar
+from edgeaad.commands.reading import add_reading_options, load
+from edgeaad.commands.training import add_decoder_options, check_labels, make_decoders
+from edgeaad.decoders import DECODERS, Decoder
 from edgeaad.errors import InputError
-from edgeaad.evaluation.crossval import Curve, cross_validate
-from edgeaad.evaluation.mesd import mesd
+from edgeaad.evaluation.controls import CONTROLS
+from edgeaad.evaluation.crossval import SPLITS, evaluate
+from edgeaad.evaluation.tables import as_text
 from edgeaad.files.dataset import find_listeners
-from edgeaad.files.text import printable
+from edgeaad.files.recording import Recording
+
+
+def some_of(choices: Collection[str]) -> Callable[[str], list[str]]:
+    def names(text: str) -> list[str]:
+        given = list(dict.fromkeys(name.strip() for name in text.split(",")))
+        for name in given:
+            if name not in choices:
+                listed = ", ".join(choices)
+                raise argparse.ArgumentTypeError(f"invalid choice: {name!r} (choose from {listed})")
+        return given
+
+    return names
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("dataset", type=Path, help="a folder per listener, with a recording per trial")
-    add("--decoder", choices=DECODERS, help="default: the best for the recordings' labels")
+    add(
+        "--decoder",
+        type=some_of(DECODERS),
+        action="extend",
+        metavar="NAME,…",
+        help=f"any of {', '.join(DECODERS)} (default: the best for the recordings' labels)",
+    )
     add("--windows", type=numbers, default=[1, 5, 10], metavar="S,S,…", help="default: 1,5,10")
+    add("--split", choices=SPLITS, default="trial", help="what to leave out (default: trial)")
+    add(
+        "--control",
+        type=some_of(CONTROLS),
+        action="extend",
+        metavar="NAME,…",
+        help=f"also run any of {', '.join(CONTROLS)} (the last is inflated)",
+    )
+    add("--side-information", action="store_true", help="take the prior from the other listeners")
+    add("--allow-recurring-audio", action="store_true", help="train on held-out audio; it may leak")
+    add("--jobs", type=int, default=1, metavar="N", help="listeners at once (default: 1)")
     add("--audio-delay", type=float, default=0.0, metavar="S", help="as for train, but not auto")
     add_decoder_options(parser)
     add_reading_options(parser)
 
 
 def main(args: argparse.Namespace) -> None:
-    listeners = find_listeners(args.dataset)
-    windows = list(dict.fromkeys(map(float, args.windows)))
-    results: dict[str, dict[str, Any]] = {}
-    for listener, paths in listeners.items():
-        trials = load_trials(paths, args)
-        if not results:
-            ((name, decoder),) = make_decoders(
-                args.decoder and [args.decoder], args, trials[0], args.audio_delay
-            ).items()
-        check_labels(paths, trials, decoder)
-        try:
-            results[listener] = _result(cross_validate(decoder, trials, windows))
-        except InputError as error:
-            raise InputError(f"{listener}: {error}") from error
-    mean = np.mean([result["accuracy"] for result in results.values()], axis=0).tolist()
-    report = {"decoder": name, "windows": windows, "accuracy": mean, "listeners": results}
-    print(json.dumps(report) if args.json else _table(report))
+    if args.jobs < 1:
+        raise InputError(f"--jobs must be 1 or more, not {args.jobs}")
+    paths = find_listeners(args.dataset)
+    first = _load(next(iter(paths.values()))[0], args, ())
+    decoders = make_decoders(args.decoder, args, first, args.audio_delay)
+    listeners = {
+        name: [partial(_load, path, args, list(decoders.values())) for path in own]
+        for name, own in paths.items()
+    }
+    with progress_bar() as progress, _workers(min(args.jobs, len(listeners))) as executor:
+        evaluation = evaluate(
+            decoders,
+            listeners,
+            args.windows,
+            split=args.split,
+            controls=args.control or (),
+            side_information=args.side_information,
+            allow_recurring_audio=args.allow_recurring_audio,
+            executor=executor,
+            progress=progress,
+        )
+    if args.json:
+        whole = asdict(evaluation)
+        name, leading = next(iter(whole["decoders"].items()))
+        print(json.dumps({"decoder": name, **leading, **whole}))
+    else:
+        print(as_text(evaluation))
 
 
-def _result(curve: Curve) -> dict[str, Any]:
-    duration = mesd(curve.windows, curve.accuracy).mesd if max(curve.accuracy) > 0.5 else None
-    return {"accuracy": curve.accuracy, "n_windows": curve.n_windows, "mesd": duration}
+def _load(path: Path, args: argparse.Namespace, decoders: Sequence[Decoder[Any]]) -> Recording:
+    recording = load(path, args, channels=args.channels)
+    for decoder in decoders:
+        check_labels([path], [recording], decoder)
+    return recording
 
 
-def _table(report: dict[str, Any]) -> str:
-    def percentages(accuracy: list[float]) -> list[str]:
-        return [f"{share:.1%}" for share in accuracy]
+def _workers(n: int) -> AbstractContextManager[Executor | None]:
+    if n == 1:
+        return nullcontext()
+    from concurrent.futures import ProcessPoolExecutor
+    from multiprocessing import get_context
 
-    rows = [[report["decoder"], *(f"{window:g} s" for window in report["windows"]), "MESD"]]
-    for listener, result in report["listeners"].items():
-        duration = "-" if result["mesd"] is None else f"{result['mesd']:.1f} s"
-        rows.append([printable(listener), *percentages(result["accuracy"]), duration])
-    rows.append(["mean", *percentages(report["accuracy"])])
-    width = max(len(row[0]) for row in rows)
-    return "\n".join(row[0].ljust(width) + "".join(c.rjust(10) for c in row[1:]) for row in rows)
+    # Ctrl-C reaches the workers too, and is to end them without a traceback each.
+    quiet = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    return ProcessPoolExecutor(n, get_context("spawn"), quiet)

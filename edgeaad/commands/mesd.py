@@ -5,13 +5,10 @@ import dataclasses
 import json
 import logging
 
+from edgeaad.commands.options import numbers
 from edgeaad.evaluation.mesd import mesd
 
 log = logging.getLogger(__name__)
-
-
-def numbers(text: str) -> list[float]:
-    return [float(number) for number in text.split(",")]
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

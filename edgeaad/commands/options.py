@@ -24,6 +24,10 @@ def integers(text: str) -> list[int]:
     return [int(name) for name in names(text)]
 
 
+def numbers(text: str) -> list[float]:
+    return [float(number) for number in text.split(",")]
+
+
 def seconds(text: str) -> float:
     try:
         if 0 < float(text) < math.inf:

@@ -1,15 +1,23 @@
-"""Leave one trial out, scored by the engine itself."""
+"""Cross-validation of one listener or of many, scored by the engine itself."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import Executor
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from typing import Any
 
-import numpy as np
-
-from edgeaad.decoders.base import Decoder, same_channels
+from edgeaad.decoders.base import Decoder
 from edgeaad.errors import InputError
-from edgeaad.files.recording import UNKNOWN, Recording
+from edgeaad.evaluation.adaptation import learns_in_order
+from edgeaad.evaluation.controls import CONTROLS, MISMATCHED, N_PERMUTATIONS, PERMUTED, WITHIN_TRIAL
+from edgeaad.evaluation.listener import Lesson, Plan, Session, unwrapped
+from edgeaad.evaluation.results import DecoderResult, Evaluation, Pool, Tally, of_cohort
+from edgeaad.evaluation.trials import Trial, load
+from edgeaad.files.text import printable
 from edgeaad.native.steering import check_window
+
+SPLITS = "trial", "listener"
+Progress = Callable[[str, int, int], None]
 
 
 @dataclass(frozen=True)
@@ -22,36 +30,158 @@ class Curve:
     windows: list[float]
     accuracy: list[float]
     n_windows: list[int]
-    by_trial: list[float]  # the accuracy of each trial that has windows of the first length
+    threshold: list[float]  # an accuracy above it is significant
 
 
 def cross_validate(
-    decoder: Decoder[Any], recordings: Iterable[Recording], windows: Sequence[float] = (1, 5, 10)
+    decoder: Decoder[Any],
+    recordings: Iterable[Trial],
+    windows: Sequence[float] = (1, 5, 10),
+    *,
+    allow_recurring_audio: bool = False,
 ) -> Curve:
-    """Score each of one listener's trials with a model fitted on all the others."""
+    """Score each of one listener's trials with a model fitted on those with other audio."""
+    plan = Plan(decoder, _checked(windows), allow_recurring_audio=allow_recurring_audio)
+    result = Pool(Session(plan, list(recordings)).tallies(), plan.windows).result()
+    return Curve(list(plan.windows), result.accuracy, result.n_windows, result.threshold)
+
+
+def evaluate(
+    decoders: Mapping[str, Decoder[Any]],
+    listeners: Mapping[str, Sequence[Trial]],
+    windows: Sequence[float] = (1, 5, 10),
+    *,
+    split: str = "trial",
+    controls: Sequence[str] = (),
+    side_information: bool = False,
+    allow_recurring_audio: bool = False,
+    electrode_weights: bool = False,
+    executor: Executor | None = None,
+    progress: Progress | None = None,
+) -> Evaluation:
+    """Cross-validate each decoder on each listener, leaving out one "trial" or one "listener".
+
+    A trial is a `Recording`, or a function that loads one, which keeps memory small. Each of the
+    `controls` is run too, for the decoders to which it applies. With `side_information`, those
+    that take a `prior` get the other listeners' model. Listeners are shared out by the `executor`.
+    `progress` is called with a pass's name, the steps done and the steps in all.
+    """
+    windows = _checked(windows)
+    if not decoders or not listeners or not all(listeners.values()):
+        raise InputError("give one or more decoders, and one or more listeners with their trials")
+    _check_split(decoders, split, side_information, len(listeners))
+    applicable = _applicable(controls, decoders)
+    results = {}
+    for name, decoder in decoders.items():
+        across = split == "listener" and not learns_in_order(decoder)
+        informed = side_information and hasattr(unwrapped(decoder), "prior")
+        plan = Plan(decoder, windows, across, informed, allow_recurring_audio)
+        if plan.pupil:  # then all listeners need the same channels
+            plan = replace(plan, channels=load(next(iter(listeners.values()))[0]).channels)
+        cohort = _Cohort(listeners, executor, progress)
+        result = cohort.run(name, [replace(plan, with_weights=electrode_weights)])
+        for control in applicable[name]:
+            found = cohort.run(f"{name}, {control}", _control_plans(plan, control))
+            result.controls[control] = replace(found, inflated=control == WITHIN_TRIAL)
+        results[name] = result
+    return Evaluation(windows, split, side_information, allow_recurring_audio, results)
+
+
+def _checked(windows: Sequence[float]) -> list[float]:
     for window in windows:
         check_window(window)
-    trials = same_channels(recordings)
-    if len(trials) < 2:
-        raise InputError("leaving one trial out takes two or more recordings of a listener")
-    if all(decoder.labels(trial).max() == UNKNOWN for trial in trials):
-        raise InputError("the recordings have no labels to score against")
-    summaries = [decoder.summarise(trial) for trial in trials]
-    n_correct, n_windows = np.zeros((2, len(windows)), int)
-    by_trial = []
-    for held_out, trial in enumerate(trials):
-        others = summaries[:held_out] + summaries[held_out + 1 :]
-        for i, window in enumerate(windows):
-            if i == 0 or decoder.depends_on_window:
-                model = decoder.build(trial.channels, others, window)
-            correct = decoder.score(model, trial, window).correct
-            n_correct[i] += correct.sum()
-            n_windows[i] += len(correct)
-            if i == 0 and len(correct):
-                by_trial.append(float(correct.mean()))
-    if not n_windows.all():
-        empty = windows[int(n_windows.argmin())]
-        raise InputError(f"no {empty:g} s window lies wholly inside one label; use shorter windows")
-    return Curve(
-        list(map(float, windows)), (n_correct / n_windows).tolist(), n_windows.tolist(), by_trial
-    )
+    if not len(windows):
+        raise InputError("give one or more window lengths")
+    return list(dict.fromkeys(map(float, windows)))
+
+
+def _check_split(
+    decoders: Mapping[str, Decoder[Any]], split: str, side_information: bool, n_listeners: int
+) -> None:
+    if split not in SPLITS:
+        raise InputError(f"the split is by {' or '.join(SPLITS)}, not {split!r}")
+    if (split == "listener" or side_information) and n_listeners < 2:
+        raise InputError("learning from other listeners takes a folder each for two or more")
+    if not side_information:
+        return
+    if split == "listener":
+        raise InputError("side information goes with the split by trial; leave one of them out")
+    takers = [one for one in map(unwrapped, decoders.values()) if hasattr(one, "prior")]
+    if not takers or any(decoder.prior is not None for decoder in takers):
+        raise InputError("side information is for sr-unsupervised or sr-adaptive, without a prior")
+
+
+def _applicable(
+    controls: Sequence[str], decoders: Mapping[str, Decoder[Any]]
+) -> dict[str, list[str]]:
+    found: dict[str, list[str]] = {name: [] for name in decoders}
+    for control in dict.fromkeys(controls):
+        if control not in CONTROLS:
+            raise InputError(f"there is no control {control!r}; choose from {', '.join(CONTROLS)}")
+        for name, decoder in decoders.items():
+            deaf = control == MISMATCHED and not decoder.needs_audio
+            if not deaf and not (control == WITHIN_TRIAL and learns_in_order(decoder)):
+                found[name].append(control)
+        if not any(control in each for each in found.values()):
+            raise InputError(f"the {control} control does not apply to {' or '.join(decoders)}")
+    return found
+
+
+def _control_plans(plan: Plan, control: str) -> list[Plan]:
+    if control == WITHIN_TRIAL:
+        return [Plan(plan.decoder, plan.windows, control=control)]
+    n_draws = N_PERMUTATIONS if control == PERMUTED else 1
+    return [replace(plan, control=control, draw=draw) for draw in range(n_draws)]
+
+
+@dataclass(frozen=True)
+class _Cohort:
+    listeners: Mapping[str, Sequence[Trial]]
+    executor: Executor | None
+    progress: Progress | None
+
+    def run(self, title: str, plans: Sequence[Plan]) -> DecoderResult:
+        """The `plans`' held-out trials, pooled for each listener."""
+        names, n = list(self.listeners), len(self.listeners)
+        n_done, n_steps = 0, sum(n * (2 if plan.pupil else 1) for plan in plans)
+        progress = self.progress or (lambda *_: None)
+
+        def each(job: Callable[..., Any], plan: Plan, *more: Iterable[Any]) -> Iterator[Any]:
+            nonlocal n_done
+            spread: Callable[..., Any] = self.executor.map if self.executor else map
+            for found in spread(job, [plan] * n, names, self.listeners.values(), range(n), *more):
+                progress(title, n_done := n_done + 1, n_steps)
+                yield found
+
+        progress(title, 0, n_steps)
+        pooled: dict[str, list[Tally]] = {name: [] for name in names}
+        for plan in plans:
+            taught = list(each(_teach, plan)) if plan.pupil else []
+            others = [[x for part in taught[:i] + taught[i + 1 :] for x in part] for i in range(n)]
+            for name, tallies in zip(names, each(_score, plan, others), strict=True):
+                pooled[name] += tallies
+        pools = {}
+        for name, tallies in pooled.items():
+            with _naming(name):
+                pools[name] = Pool(tallies, plans[0].windows)
+        return of_cohort(pools)
+
+
+def _teach(plan: Plan, name: str, trials: Sequence[Trial], number: int) -> list[Lesson]:
+    with _naming(name):
+        return Session(plan, trials, number).lessons()
+
+
+def _score(
+    plan: Plan, name: str, trials: Sequence[Trial], number: int, others: Sequence[Lesson]
+) -> list[Tally]:
+    with _naming(name):
+        return Session(plan, trials, number).tallies(others)
+
+
+@contextmanager
+def _naming(listener: str) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{printable(listener)}: {error}") from error

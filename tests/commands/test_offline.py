@@ -70,12 +70,9 @@ def test_evaluate_reports_each_listener_and_their_mean(cli, tmp_path):
     assert (report["windows"], one["n_windows"], one["accuracy"][1]) == ([1, 5], [120, 24], 1)
     assert (one["mesd"], two["mesd"]) == (mesd([1, 5], one["accuracy"]).mesd, None)
     assert report["accuracy"] == pytest.approx(np.mean([one["accuracy"], two["accuracy"]], axis=0))
-    assert [row.split()[0] for row in cli("evaluate", "set").stdout.splitlines()] == [
-        "sr",
-        "one",
-        "two",
-        "mean",
-    ]
+    rows = cli("evaluate", "set").stdout.splitlines()
+    assert [row.split()[0] for row in rows[:4]] == ["sr", "one", "two", "mean"]
+    assert ["*" in row for row in rows[1:3]] == [True, False]
 
 
 def test_replay_takes_audio_from_a_file_and_ignores_the_labels(cli, tmp_path):

@@ -1,23 +1,56 @@
 import numpy as np
-from scipy.stats import permutation_test
+import pytest
+from scipy import stats
 
-from edgeaad.evaluation.significance import FEWEST_TRIALS, LEVEL, trials_beat_chance
+from edgeaad.evaluation.significance import (
+    FEWEST_TRIALS,
+    LEVEL,
+    interval_over_listeners,
+    interval_over_runs,
+    threshold_of_guesses,
+    threshold_of_runs,
+)
 
 
-def test_the_verdict_is_that_of_the_exact_test():
+def beats_chance(accuracies):
+    leads = (np.asarray(accuracies) - 0.5) / len(accuracies)
+    return np.mean(accuracies) > threshold_of_runs(0.5, leads)
+
+
+def test_the_verdict_on_runs_is_that_of_the_exact_test():
     rng, verdicts = np.random.default_rng(0), []
     for _ in range(40):
         leads = rng.normal(0.06, 0.1, 10)
-        exact = permutation_test(
+        exact = stats.permutation_test(
             (leads,), np.mean, permutation_type="samples", alternative="greater"
         ).pvalue
-        if abs(exact - LEVEL) > 0.005:
-            verdicts.append(trials_beat_chance(0.5 + leads, 0.5))
-            assert verdicts[-1] == (exact < LEVEL)
+        verdicts.append(beats_chance(0.5 + leads))
+        assert verdicts[-1] == (exact < LEVEL)
     assert 5 < sum(verdicts) < len(verdicts) - 5
 
 
 def test_too_few_trials_prove_nothing():
-    assert trials_beat_chance([1] * FEWEST_TRIALS, 0.5)
-    assert not trials_beat_chance([1] * (FEWEST_TRIALS - 1), 0.5)
-    assert not trials_beat_chance([0.5] * 12, 0.5)
+    assert beats_chance([1] * FEWEST_TRIALS)
+    assert not beats_chance([1] * (FEWEST_TRIALS - 1))
+    assert not beats_chance([0.5] * 12)
+
+
+@pytest.mark.parametrize("chance", [1 / 2, 1 / 3, 1 / 4])
+@pytest.mark.parametrize("n", [1, 7, 100, 50_000])
+def test_the_threshold_of_guesses_is_the_binomial_quantile(chance, n):
+    assert threshold_of_guesses(chance, n) == stats.binom.ppf(1 - LEVEL, n, chance) / n
+
+
+@pytest.mark.parametrize("n", [2, 9, 200])
+def test_the_interval_over_listeners_is_students(n):
+    accuracies = np.random.default_rng(n).normal(0.6, 0.01, n)
+    expected = stats.ttest_1samp(accuracies, 0).confidence_interval()
+    assert interval_over_listeners(accuracies) == pytest.approx(tuple(expected), abs=1e-5)
+
+
+@pytest.mark.parametrize("concentration", [2, 1e6], ids=["in runs", "independent"])
+def test_the_interval_over_runs_covers_the_truth(concentration):
+    rng, counted = np.random.default_rng(0), np.full(10, 60.0)
+    shares = rng.beta(0.7 * concentration, 0.3 * concentration, (500, 10))
+    low, high = np.transpose([interval_over_runs(c, counted) for c in rng.binomial(60, shares)])
+    assert 0.93 < np.mean((low < 0.7) & (high > 0.7)) < 0.995

@@ -1,0 +1,65 @@
+"""A decoder that teaches itself, scored as it would be live: each window before it is learned."""
+
+from collections.abc import Iterator, Sequence
+from math import ceil
+from typing import Any
+
+import numpy as np
+
+from edgeaad.decoders.base import Decoder, answers, open_stream
+from edgeaad.decoders.features import stretches
+from edgeaad.engine import Engine
+from edgeaad.evaluation.trials import Loader, stretch_starts
+from edgeaad.files.model import Model
+from edgeaad.files.recording import UNKNOWN, Recording
+from edgeaad.native.binding import Floats
+
+
+def learns_in_order(decoder: Decoder[Any]) -> bool:
+    return decoder.adapts and callable(getattr(decoder, "start", None))
+
+
+def follow_session(
+    decoder: Any, loaders: Sequence[Loader], windows: Sequence[float]
+) -> Iterator[tuple[Model, Recording, Floats]]:
+    """For each trial: the model after it, itself, and its counts as in `Tally.by_minute`."""
+    followers = [_Follower(decoder, window) for window in windows]
+    elapsed = 0.0
+    for load in loaders:
+        trial = load()
+        n_minutes = ceil((elapsed + trial.duration) / 60)
+        counts = [follower.score(trial, elapsed, n_minutes) for follower in followers]
+        elapsed += trial.duration
+        yield followers[0].engine.model, trial, np.stack(counts, axis=-1)
+
+
+class _Follower:
+    engine: Engine
+
+    def __init__(self, decoder: Any, window: float) -> None:
+        self._decoder, self._window, self._has_answered = decoder, window, False
+
+    def score(self, trial: Recording, elapsed: float, n_minutes: int) -> Floats:
+        """Until the engine has a decoder, each window counts as a guess."""
+        stream, labels = self._open(trial), self._decoder.labels(trial)
+        counts, starts = np.zeros((2, n_minutes)), elapsed + stretch_starts(labels) / trial.fs
+        for start, (label, stretch) in zip(starts, stretches(stream, labels), strict=False):
+            chosen = answers(self.engine, self.engine.track(stretch))
+            guessing = ~np.logical_or.accumulate(chosen != UNKNOWN) & (not self._has_answered)
+            self._has_answered |= not guessing.all()
+            if label != UNKNOWN:
+                minutes = ((start + (np.arange(len(chosen)) + 0.5) * self._window) / 60).astype(int)
+                correct = np.where(guessing, 1 / trial.n_talkers, chosen == label)
+                counted = guessing | (chosen != UNKNOWN)
+                counts += [np.bincount(minutes, each, n_minutes) for each in (correct, counted)]
+        return counts
+
+    def _open(self, trial: Recording) -> Any:
+        """Trials that are alike share an engine, or those under a minute would teach nothing."""
+        old = getattr(self, "engine", None)
+        model = old.model if old else self._decoder.start(trial.channels)
+        fresh, stream = open_stream(model, trial, self._window, adapt=True)
+        if not old or (old.fs, old.n_talkers) != (fresh.fs, fresh.n_talkers):
+            self.engine = fresh
+        self.engine.start_trial()
+        return stream

@@ -1,0 +1,81 @@
+"""An evaluation in words and rows, for the terminal and for the report alike."""
+
+from collections.abc import Sequence
+
+from edgeaad.evaluation.controls import WITHIN_TRIAL, title
+from edgeaad.evaluation.results import Accuracy, DecoderResult, Evaluation
+from edgeaad.files.text import printable
+
+Row = list[str]
+MARK = "*"
+
+
+def heading(name: str, windows: Sequence[float]) -> Row:
+    return [name, *(f"{window:g} s" for window in windows), "MESD"]
+
+
+def accuracy_row(name: str, result: Accuracy) -> Row:
+    cells = [
+        f"{share:.1%}{MARK if share > threshold else ' '} ({100 * low:.0f}-{100 * high:.0f})"
+        for share, (low, high), threshold in zip(
+            result.accuracy, result.interval, result.threshold, strict=True
+        )
+    ]
+    return [printable(name), *cells, "-" if result.mesd is None else f"{result.mesd:.1f} s"]
+
+
+def decoder_rows(result: DecoderResult) -> list[Row]:
+    listeners = [accuracy_row(name, listener) for name, listener in result.listeners.items()]
+    threshold = ["chance threshold", *(f"{share:.1%}" for share in result.threshold), ""]
+    return [*listeners, accuracy_row("mean", result), threshold]
+
+
+def channel_rows(result: DecoderResult) -> list[Row]:
+    """Each listener's best channels, and the share of folds for those not chosen in all."""
+    return [
+        [printable(name), printable(", ".join(map(_chosen, listener.best_channels.items())))]
+        for name, listener in result.listeners.items()
+        if listener.best_channels
+    ]
+
+
+def _chosen(channel_and_share: tuple[str, float]) -> str:
+    channel, share = channel_and_share
+    return channel if share == 1 else f"{channel} ({share:.0%})"
+
+
+def notes(evaluation: Evaluation) -> list[str]:
+    lines = [
+        f"One {evaluation.split} left out at a time. In brackets: 95 % confidence intervals.",
+        f"{MARK} Above the chance threshold, which independent guesses pass 1 time in 40.",
+    ]
+    results = evaluation.decoders.values()
+    if len(next(iter(results)).listeners) > 1:
+        lines.append("Beside each mean is the listeners' median MESD.")
+    if any(result.adaptation for result in results):
+        lines.append("A decoder that teaches itself is scored in order, before each update.")
+    if evaluation.side_information:
+        lines.append("Decoders that need no labels started from the other listeners' model.")
+    if evaluation.allow_recurring_audio:
+        lines.append("Held-out audio was allowed in training, so the figures may be INFLATED.")
+    if any(WITHIN_TRIAL in result.controls for result in results):
+        lines.append(
+            f"{WITHIN_TRIAL} trains on the trials that it scores: never report it as accuracy."
+        )
+    return lines
+
+
+def as_text(evaluation: Evaluation) -> str:
+    blocks = []
+    for name, result in evaluation.decoders.items():
+        rows = [heading(name, evaluation.windows), *decoder_rows(result)]
+        rows += [accuracy_row(title(control), found) for control, found in result.controls.items()]
+        blocks.append(_aligned(rows))
+        if chosen := channel_rows(result):
+            blocks.append(_aligned([[name, "best channels"], *chosen]))
+    return "\n\n".join([*blocks, "\n".join(notes(evaluation))])
+
+
+def _aligned(rows: Sequence[Row]) -> str:
+    widths = [max(map(len, column)) + 3 for column in zip(*rows, strict=True)]
+    return "\n".join("".join(map(str.ljust, row, widths)).rstrip() for row in rows)
