@@ -78,12 +78,13 @@ class LiveLoop:
         self._board, self._audio, self._engine = board, audio, engine
         self._steering = _Steering(sink, engine)
         self._columns = list(range(len(board.channels)) if columns is None else columns)
-        self._envelopes = EnvelopeStream(audio, board.fs) if audio else None
+        self._envelopes = EnvelopeStream(audio, board.fs, engine.n_features) if audio else None
         self._aligner = Aligner(
             board.fs,
             len(self._columns),
             audio.n_talkers if audio else 0,
             shared_clock=audio is not None and audio.follows_eeg,
+            n_features=engine.n_features,
         )
         self._lumps = LumpWarning()
         self._first_counter: int | None = None

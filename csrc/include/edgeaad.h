@@ -50,6 +50,9 @@ enum {
     EAAD_MAX_CHANNELS = 128,
     EAAD_MIN_TALKERS = 2,
     EAAD_MAX_TALKERS = 4,
+    /* A music model hears each talker as `eaad_branch_features` envelopes, such as one a band.
+     * They lie side by side wherever others have one: [n_samples][n_talkers][n_features]. */
+    EAAD_MAX_FEATURES = 48,
     EAAD_MIN_FS_HZ = 64,
     EAAD_MAX_FS_HZ = 2048,
     EAAD_MAX_SAMPLE = 33554431 /* 2^25 - 1: EEG and envelope samples saturate at +/- this */
@@ -109,6 +112,7 @@ EAAD_API eaad_isa eaad_isa_resolve(eaad_isa isa);
 enum {
     EAAD_MIN_AUDIO_FS_HZ = 8000,
     EAAD_MAX_AUDIO_FS_HZ = 96000,
+    EAAD_ENVELOPE_BANDS = 15,
     EAAD_ENVELOPE_ONE = 2097152 /* 2^21: what one band adds while it stands at full scale */
 };
 
@@ -119,6 +123,7 @@ typedef struct {
     uint32_t fs_mhz;      /* of the envelopes: 64 to 2048 Hz, else EAAD_E_FS */
     uint32_t n_talkers;   /* 1 to 4, else EAAD_E_TALKERS */
     eaad_isa isa;
+    bool by_band; /* in place of each sum, its EAAD_ENVELOPE_BANDS terms, lowest first */
 } eaad_envelope_config;
 
 /* Under 16 KiB for every configuration. */
@@ -163,6 +168,7 @@ typedef struct {
     /* The envelopes are read in step with the EEG, as from a file, and dated from its latest block.
      * They are then never resampled, however fast or unevenly the EEG comes. */
     bool shared_clock;
+    uint32_t n_features; /* for each talker, up to EAAD_MAX_FEATURES; 0 means 1 */
 } eaad_aligner_config;
 
 EAAD_API size_t eaad_aligner_size(const eaad_aligner_config *config);
@@ -203,6 +209,10 @@ enum {
     EAAD_MAX_FILTERS = 48,
     EAAD_MAX_DIRECTIONS = 8,
     EAAD_CCA_PAIRS = 3,
+    EAAD_MAX_INSTRUMENTS = 16,
+    EAAD_INSTRUMENT_NAME_BYTES = 32,
+    EAAD_INSTRUMENT_ATOMS = 16, /* spectra that separation starts from */
+    EAAD_ATOM_BANDS = 384,
     EAAD_MAX_RATE_HZ = 64,
     EAAD_MAX_DELAY_MS = 2000,
     /* Conditioned samples have 13 bits, and the magnitudes of a filter's weights add up to 2^19 at
@@ -232,7 +242,8 @@ typedef enum {
     EAAD_CSP = 2,
     EAAD_CCA = 3,
     EAAD_RIEMANNIAN = 4,
-    EAAD_STANET = 5
+    EAAD_STANET = 5,
+    EAAD_MUSIC = 7
 } eaad_kind;
 
 /* Whether it correlates the EEG with each talker's envelope. The others need no audio, and tell the
@@ -248,8 +259,8 @@ typedef struct {
     eaad_front_end front_end;
     uint32_t reference; /* eaad_reference */
     uint32_t n_lags;    /* EEG samples from the sound's own onwards */
-    uint32_t n_filters; /* spatial filters per band */
-    uint32_t n_classes; /* directions */
+    uint32_t n_filters; /* spatial filters per band; for music, features */
+    uint32_t n_classes; /* directions; for music, instruments */
     /* Mean over RMS of `evidence_q16` in held-out 1 s windows, 0 to 1; 0 if not measured. */
     uint32_t strength_q16;
     /* Direction: 1 if it did no better than chance on held-out trials. It then scores but never
@@ -262,6 +273,9 @@ typedef struct {
     uint32_t best_hop_ms, best_n_states;
 } eaad_branch;
 
+/* How many envelopes it takes of each talker: 1, except for music. */
+EAAD_API uint32_t eaad_branch_features(const eaad_branch *branch);
+
 /* A model points to its arrays and owns none; one that it lacks is NULL. With statistics, the
  * engine solves afresh whenever an electrode fails or recovers. */
 typedef struct {
@@ -273,6 +287,8 @@ typedef struct {
     const int64_t *statistics;
 } eaad_model;
 
+/* An EAAD_MUSIC model's name for an instrument, in UTF-8; NULL if it has no such instrument. */
+EAAD_API const char *eaad_model_instrument(const eaad_model *model, uint32_t index);
 /* A reconstruction model with the default settings that knows nothing, for learning a listener. */
 EAAD_API eaad_model eaad_model_blank(uint32_t n_channels, const char *channel_names);
 typedef struct {
@@ -338,7 +354,7 @@ typedef struct {
     uint32_t n_states; /* of the Markov chain, from 2: more is steadier and slower */
     uint32_t limit_mb;
     uint32_t slew_mb_per_s;               /* above 0 */
-    uint8_t directions[EAAD_MAX_TALKERS]; /* where each talker is, for a direction model */
+    uint8_t directions[EAAD_MAX_TALKERS]; /* each talker's class: their direction or instrument */
 } eaad_steering;
 
 /* A decision a second on 16 states, 12 dB at most, 6 dB a second; talker k in direction k. */
@@ -496,6 +512,7 @@ typedef struct {
     uint32_t n_channels;
     uint32_t n_talkers; /* may be 0 */
     eaad_isa isa;
+    uint32_t n_features; /* for each talker, up to EAAD_MAX_FEATURES; 0 means 1 */
 } eaad_conditioner_config;
 
 EAAD_API size_t eaad_conditioner_size(const eaad_conditioner_config *config);

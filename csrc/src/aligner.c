@@ -37,7 +37,7 @@ typedef struct {
     int64_t place; /* of the last sample taken */
     int64_t goal;  /* the place for the last sample of the block */
     bool has_last;
-    int32_t last[EAAD_MAX_TALKERS];
+    int32_t *last, *between; /* a row each */
 } glide;
 
 struct eaad_aligner {
@@ -147,11 +147,10 @@ static void interpolate(eaad_aligner *al, const int32_t *sample) {
     int64_t step = (g->goal - g->place) / (ticks_to_take(audio) / TICKS_PER_SAMPLE);
     g->place += step;
     for (int64_t back; (back = g->place - (audio->head + 1) * TICKS_PER_SAMPLE) >= 0;) {
-        int32_t row[EAAD_MAX_TALKERS];
         bool known = sample && (g->has_last || back == 0);
         for (size_t k = 0; known && k < audio->width; k++)
-            row[k] = (int32_t)(sample[k] + ((int64_t)g->last[k] - sample[k]) * back / step);
-        append(al, audio, known ? row : NULL);
+            g->between[k] = (int32_t)(sample[k] + ((int64_t)g->last[k] - sample[k]) * back / step);
+        append(al, audio, known ? g->between : NULL);
     }
     g->has_last = sample != NULL;
     if (sample) memcpy(g->last, sample, audio->width * sizeof *sample);
@@ -282,7 +281,7 @@ static eaad_status check(const eaad_aligner_config *config) {
         return EAAD_E_TALKERS;
     if (config->fs_mhz < EAAD_MIN_FS_HZ * 1000 || config->fs_mhz > EAAD_MAX_FS_HZ * 1000)
         return EAAD_E_FS;
-    return EAAD_OK;
+    return config->n_features <= EAAD_MAX_FEATURES ? EAAD_OK : EAAD_E_ARG;
 }
 
 static void lay_out_side(arena *a, const eaad_aligner *al, side *s, size_t width, uint8_t bit) {
@@ -299,7 +298,10 @@ static eaad_aligner *lay_out(arena *a, const eaad_aligner_config *config) {
     al.capacity = samples_in(&al, RING_MS);
     al.masks = arena_take(a, (size_t)al.capacity);
     lay_out_side(a, &al, &al.eeg, config->n_channels, EAAD_EEG_VALID);
-    lay_out_side(a, &al, &al.audio, config->n_talkers, EAAD_AUDIO_VALID);
+    size_t n_envelopes = config->n_talkers * (config->n_features ? config->n_features : 1);
+    lay_out_side(a, &al, &al.audio, n_envelopes, EAAD_AUDIO_VALID);
+    al.glide.last = arena_take(a, n_envelopes * sizeof *al.glide.last);
+    al.glide.between = arena_take(a, n_envelopes * sizeof *al.glide.between);
     if (placed) *placed = al;
     return placed;
 }

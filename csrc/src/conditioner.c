@@ -13,6 +13,7 @@ enum {
 eaad_status eaad_conditioner_check(const eaad_conditioner_config *config) {
     if (config->n_channels < 1 || config->n_channels > EAAD_MAX_CHANNELS) return EAAD_E_CHANNELS;
     if (config->n_talkers > EAAD_MAX_TALKERS) return EAAD_E_TALKERS;
+    if (config->n_features > EAAD_MAX_FEATURES) return EAAD_E_ARG;
     if (config->fs_mhz < 1000 * EAAD_MIN_FS_HZ || config->fs_mhz > 1000 * EAAD_MAX_FS_HZ)
         return EAAD_E_FS;
     if (!eaad_isa_available(config->isa)) return EAAD_E_ISA;
@@ -26,24 +27,26 @@ void eaad_conditioner_break(eaad_conditioner *c) {
 }
 
 eaad_conditioner eaad_conditioner_lay_out(arena *a, const eaad_conditioner_config *config) {
-    size_t width = round_up(config->n_channels + config->n_talkers, OCTET);
+    size_t n_features = config->n_features ? config->n_features : 1;
+    size_t width = round_up(config->n_channels + config->n_talkers * n_features, OCTET);
     eaad_conditioner c = {.kernels = eaad_eeg_kernels(config->isa),
                           .n_channels = config->n_channels,
                           .n_talkers = config->n_talkers,
+                          .n_envelopes = config->n_talkers * n_features,
                           .n_bands = config->front_end.n_bands,
                           .gap_samples = config->fs_mhz * LONGEST_BRIDGE_MS / 1000000 + 1,
                           .hum_samples = (config->fs_mhz * HUM_PERIOD_MS + 500000) / 1000000,
                           .still_samples = config->fs_mhz / 1000};
     c.groups[0] = (column_group){.n = c.n_channels, .valid_bit = EAAD_EEG_VALID};
     for (size_t k = 0; k < c.n_talkers; k++)
-        c.groups[1 + k] =
-            (column_group){.first = c.n_channels + k, .n = 1, .valid_bit = EAAD_AUDIO_VALID};
+        c.groups[1 + k] = (column_group){
+            .first = c.n_channels + k * n_features, .n = n_features, .valid_bit = EAAD_AUDIO_VALID};
     eaad_conditioner_break(&c);
 
     int64_t delay_ms = c.n_talkers ? config->front_end.delay_ms : 0;
     size_t delay = (size_t)((abs64(delay_ms) * config->fs_mhz + 500000) / 1000000);
     c.eeg_delay = delay_line_lay_out(a, c.n_channels, delay_ms < 0 ? delay : 0);
-    c.audio_delay = delay_line_lay_out(a, c.n_talkers, delay_ms > 0 ? delay : 0);
+    c.audio_delay = delay_line_lay_out(a, c.n_envelopes, delay_ms > 0 ? delay : 0);
     c.health = eaad_health_lay_out(a, c.n_channels, config->front_end.rate_hz,
                                    c.n_talkers ? NOISY_RATIO : NOISY_RATIO_WITHOUT_AUDIO);
     c.resampler = eaad_resampler_lay_out(a, config->fs_mhz, config->front_end.rate_hz, width);
@@ -150,15 +153,18 @@ static bool level_eeg(eaad_conditioner *c, leveller *l, int16_t *out) {
 
 static void level_envelope(eaad_conditioner *c, const column_group *group, leveller *l,
                            int16_t *out) {
-    int64_t value = c->filtered[group->first];
-    int32_t gain_q28 = is_alive(c, group) ? leveller_gain_q28(l, abs64(value) * ONE_Q16) : 0;
-    out[group->first] = (int16_t)saturate(group->settling ? 0 : round_shift(value * gain_q28, 28),
-                                          EAAD_MAX_CONDITIONED);
+    const int32_t *values = c->filtered + group->first;
+    int64_t peak = 0;
+    for (size_t i = 0; i < group->n; i++) peak = max64(peak, abs64(values[i]));
+    int64_t gain_q28 = is_alive(c, group) ? leveller_gain_q28(l, peak * ONE_Q16) : 0;
+    for (size_t i = 0; i < group->n; i++)
+        out[group->first + i] = (int16_t)saturate(
+            group->settling ? 0 : round_shift(values[i] * gain_q28, 28), EAAD_MAX_CONDITIONED);
 }
 
 /* False if the EEG is not to be used. */
 static bool finish_bands(eaad_conditioner *c, int16_t *row) {
-    size_t band_length = c->n_channels + c->n_talkers;
+    size_t band_length = c->n_channels + c->n_envelopes;
     bool clean = true;
     for (size_t b = 0; b < c->n_bands; b++) {
         conditioner_band *band = &c->bands[b];
@@ -180,7 +186,8 @@ bool eaad_conditioner_step(eaad_conditioner *c, const int32_t *eeg, const int32_
     int32_t *input = eaad_resampler_next_row(&c->resampler), unwatched = 0;
     take(c, &c->groups[0], eeg, input, c->health.changes);
     for (size_t k = 0; k < c->n_talkers; k++)
-        take(c, &c->groups[1 + k], envelopes ? envelopes + k : NULL, input, &unwatched);
+        take(c, &c->groups[1 + k], envelopes ? envelopes + k * c->groups[1].n : NULL, input,
+             &unwatched);
     if (!eaad_resampler_step(&c->resampler, c->kernels, c->resampled)) return false;
 
     bool clean = finish_bands(c, row);
@@ -194,10 +201,10 @@ const uint8_t *eaad_conditioner_health(const eaad_conditioner *c) { return c->he
 size_t eaad_conditioner_process(eaad_conditioner *c, const int32_t *eeg, const int32_t *envelopes,
                                 const uint8_t *mask, size_t n_samples, int16_t *rows,
                                 uint8_t *row_mask) {
-    size_t n_rows = 0, row_length = c->n_bands * (c->n_channels + c->n_talkers);
+    size_t n_rows = 0, row_length = c->n_bands * (c->n_channels + c->n_envelopes);
     for (size_t t = 0; t < n_samples; t++)
         n_rows += eaad_conditioner_step(
-            c, eeg + t * c->n_channels, envelopes ? envelopes + t * c->n_talkers : NULL,
+            c, eeg + t * c->n_channels, envelopes ? envelopes + t * c->n_envelopes : NULL,
             mask_at(mask, t), rows + n_rows * row_length, row_mask + n_rows);
     return n_rows;
 }

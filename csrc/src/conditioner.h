@@ -9,7 +9,7 @@
 
 enum { MAX_GROUPS = 1 + EAAD_MAX_TALKERS };
 
-/* Columns that come, go and are scaled together: the EEG, or one talker's envelope. */
+/* Columns that come, go and are scaled together: the EEG, or one talker's envelopes. */
 typedef struct {
     size_t first, n;
     uint8_t valid_bit;
@@ -25,7 +25,7 @@ typedef struct {
 
 struct eaad_conditioner {
     const eeg_kernels *kernels;
-    size_t n_channels, n_talkers, n_bands;
+    size_t n_channels, n_talkers, n_envelopes, n_bands;
     uint32_t gap_samples, hum_samples, still_samples;
     column_group groups[MAX_GROUPS];
     delay_line eeg_delay, audio_delay;

@@ -6,6 +6,7 @@ extern const decoder eaad_reconstruction_decoder;
 extern const decoder eaad_stanet_decoder;
 extern const decoder eaad_csp_decoder;
 extern const decoder eaad_cca_decoder;
+extern const decoder eaad_music_decoder;
 extern const decoder eaad_riemannian_decoder;
 
 /* A build that defines EAAD_WITHOUT_STANET needs neither src/stanet*.c nor kernels/net. One that
@@ -22,6 +23,8 @@ const decoder *eaad_decoder_of(uint32_t kind) {
         return &eaad_csp_decoder;
     case EAAD_CCA:
         return &eaad_cca_decoder;
+    case EAAD_MUSIC:
+        return &eaad_music_decoder;
 #ifndef EAAD_WITHOUT_RIEMANNIAN
     case EAAD_RIEMANNIAN:
         return &eaad_riemannian_decoder;

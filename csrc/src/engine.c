@@ -31,6 +31,7 @@ static eaad_conditioner_config conditioner_config(const eaad_engine_config *conf
                                      .fs_mhz = config->fs_mhz,
                                      .n_channels = model->n_channels,
                                      .n_talkers = hears ? config->steering.n_talkers : 0,
+                                     .n_features = eaad_branch_features(&model->branch),
                                      .isa = config->isa};
 }
 
@@ -50,7 +51,7 @@ static eaad_status check(const eaad_engine_config *config) {
     if (status == EAAD_OK) status = eaad_conditioner_check(&conditioner);
     if (status != EAAD_OK) return status;
     const eaad_branch *branch = &config->model->branch;
-    for (size_t k = 0; k < config->steering.n_talkers && tracker.log_likelihoods; k++)
+    for (size_t k = 0; k < config->steering.n_talkers && branch->n_classes; k++)
         if (config->steering.directions[k] >= branch->n_classes) return EAAD_E_ARG;
     return config->adapt && !eaad_kind_adapts((eaad_kind)branch->kind) ? EAAD_E_ARG : EAAD_OK;
 }
@@ -65,8 +66,8 @@ static eaad_engine lay_out(arena *a, const eaad_engine_config *config) {
                      .unproven = config->model->branch.unproven,
                      .window_ticks = (uint64_t)config->steering.hop_ms * config->fs_mhz,
                      .tracker = eaad_tracker_start(&tracker)};
-    size_t row_length =
-        conditioner.front_end.n_bands * (conditioner.n_channels + conditioner.n_talkers);
+    size_t row_length = conditioner.front_end.n_bands *
+                        (conditioner.n_channels + conditioner.n_talkers * conditioner.n_features);
     e.row = arena_take(a, row_length * sizeof *e.row);
     e.known_health = arena_take(a, conditioner.n_channels);
     e.conditioner = eaad_conditioner_lay_out(a, &conditioner);
@@ -164,7 +165,7 @@ size_t eaad_engine_process(eaad_engine *e, const int32_t *eeg, const int32_t *en
     size_t n_decisions = 0;
     for (size_t t = 0; t < n_samples; t++) {
         uint8_t row_mask;
-        const int32_t *heard = envelopes ? envelopes + t * c->n_talkers : NULL;
+        const int32_t *heard = envelopes ? envelopes + t * c->n_envelopes : NULL;
         if (eaad_conditioner_step(c, eeg + t * c->n_channels, heard, mask_at(mask, t), e->row,
                                   &row_mask))
             take_row(e, row_mask);

@@ -18,16 +18,23 @@ enum {
 typedef struct {
     gammatone filters;
     int16_t *audio_q15;
-    int32_t level;
-    int64_t closing, opening; /* the integrals for the next sample and the one after */
 } talker;
+
+/* For the next sample and the one after. */
+typedef struct {
+    int64_t closing, opening;
+} integral;
+
+_Static_assert((int)N_BANDS == EAAD_ENVELOPE_BANDS, "the header states the bank's size");
 
 struct eaad_envelope {
     gammatone_bank bank;
     downsampler filter;
     const audio_kernels *kernels;
     talker *talkers;
-    size_t n_talkers;
+    int32_t *levels;     /* [n_talkers][n_levels] */
+    integral *integrals; /* of each level */
+    size_t n_talkers, n_levels;
     int64_t audio_fs_hz, tick_length;
     size_t n_buffered;
     int64_t tick_start;         /* in the buffer, in frames times TICK_HZ */
@@ -63,6 +70,9 @@ static eaad_status validate(const eaad_envelope_config *config) {
 static eaad_envelope *lay_out(arena *a, const eaad_envelope_config *config) {
     eaad_envelope *env = arena_take(a, sizeof *env);
     talker *talkers = arena_take(a, config->n_talkers * sizeof *talkers);
+    size_t n_levels = config->by_band ? N_BANDS : 1;
+    int32_t *levels = arena_take(a, config->n_talkers * n_levels * sizeof *levels);
+    integral *integrals = arena_take(a, config->n_talkers * n_levels * sizeof *integrals);
     downsampler filter = eaad_downsampler_plan(config->audio_fs_hz);
     filter.taps_q14 = arena_take(a, filter.n_phases * filter.n_taps * sizeof(int16_t));
     size_t capacity = filter.n_taps + config->audio_fs_hz / TICK_HZ + 1 + CHUNK_FRAMES;
@@ -74,7 +84,10 @@ static eaad_envelope *lay_out(arena *a, const eaad_envelope_config *config) {
         *env = (eaad_envelope){.filter = filter,
                                .kernels = choose_kernels(config->isa),
                                .talkers = talkers,
+                               .levels = levels,
+                               .integrals = integrals,
                                .n_talkers = config->n_talkers,
+                               .n_levels = n_levels,
                                .audio_fs_hz = config->audio_fs_hz,
                                .tick_length = config->fs_mhz,
                                .n_buffered = filter.n_taps - 1,
@@ -144,7 +157,8 @@ static void measure_levels(eaad_envelope *env) {
     for (size_t k = 0; k < env->n_talkers; k++)
         eaad_gammatone_scale(&t[k].filters, audio_q29[k], samples[k]);
     for (size_t k = 0; k < env->n_talkers; k++)
-        t[k].level = eaad_gammatone_tick(&t[k].filters, &env->bank, env->kernels, samples[k]);
+        eaad_gammatone_tick(&t[k].filters, &env->bank, env->kernels, samples[k],
+                            env->levels + k * env->n_levels, env->n_levels);
     env->tick_start += env->audio_fs_hz;
     env->to_tick = env->tick_length;
 }
@@ -155,9 +169,9 @@ static int64_t area(int64_t time) { return time * time >> 12; }
 static void integrate(eaad_envelope *env, int64_t span) {
     int64_t left = env->to_sample, past = PERIOD - left;
     int64_t falling = area(left) - area(left - span), rising = area(past + span) - area(past);
-    for (talker *t = env->talkers; t < env->talkers + env->n_talkers; t++) {
-        t->closing += t->level * falling;
-        t->opening += t->level * rising;
+    for (size_t i = 0, n = env->n_talkers * env->n_levels; i < n; i++) {
+        env->integrals[i].closing += env->levels[i] * falling;
+        env->integrals[i].opening += env->levels[i] * rising;
     }
     env->to_tick -= span;
     env->to_sample -= span;
@@ -165,10 +179,9 @@ static void integrate(eaad_envelope *env, int64_t span) {
 }
 
 static void emit_sample(eaad_envelope *env, int32_t *envelopes) {
-    for (talker *t = env->talkers; t < env->talkers + env->n_talkers; t++) {
-        *envelopes++ = (int32_t)(t->closing / (2 * area(PERIOD)));
-        t->closing = t->opening;
-        t->opening = 0;
+    for (size_t i = 0, n = env->n_talkers * env->n_levels; i < n; i++) {
+        envelopes[i] = (int32_t)(env->integrals[i].closing / (2 * area(PERIOD)));
+        env->integrals[i] = (integral){.closing = env->integrals[i].opening};
     }
     env->to_sample = PERIOD;
 }
@@ -185,7 +198,8 @@ size_t eaad_envelope_process(eaad_envelope *env, const int16_t *audio_q15, size_
             if (span * env->audio_fs_hz > env->backlog) break;
             integrate(env, span);
             if (env->to_tick == 0) measure_levels(env);
-            if (env->to_sample == 0) emit_sample(env, envelopes + n_samples++ * env->n_talkers);
+            if (env->to_sample == 0)
+                emit_sample(env, envelopes + n_samples++ * env->n_talkers * env->n_levels);
         }
     }
     return n_samples;

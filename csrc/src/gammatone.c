@@ -65,10 +65,20 @@ void eaad_gammatone_scale(gammatone *talker, const int32_t audio_q29[TICK_SAMPLE
     for (int i = 0; i < TICK_SAMPLES; i++) samples[i] = (int16_t)(audio_q29[i] >> exponent);
 }
 
-int32_t eaad_gammatone_tick(gammatone *talker, const gammatone_bank *bank,
-                            const audio_kernels *kernels, const int16_t samples[TICK_SAMPLES]) {
-    if (talker->exponent == 0) return 0;
-    int64_t sum_q14 = kernels->sum_bands(bank, talker->stages, samples);
-    return saturate(mul_q30(sum_q14 * (8 * EAAD_ENVELOPE_ONE >> 14), talker->scale_q30),
+static int32_t level_of(const gammatone *talker, int64_t power_q14) {
+    return saturate(mul_q30(power_q14 * (8 * EAAD_ENVELOPE_ONE >> 14), talker->scale_q30),
                     EAAD_MAX_SAMPLE);
+}
+
+void eaad_gammatone_tick(gammatone *talker, const gammatone_bank *bank,
+                         const audio_kernels *kernels, const int16_t samples[TICK_SAMPLES],
+                         int32_t *levels, size_t n_levels) {
+    int16_t terms_q14[AUDIO_LANES] = {0};
+    int32_t sum_q14 =
+        talker->exponent ? kernels->sum_bands(bank, talker->stages, samples, terms_q14) : 0;
+    if (n_levels == 1)
+        *levels = level_of(talker, sum_q14);
+    else
+        for (size_t band = 0; band < N_BANDS; band++)
+            levels[band] = level_of(talker, terms_q14[band]);
 }

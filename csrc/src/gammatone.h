@@ -19,8 +19,10 @@ void eaad_gammatone_design(gammatone_bank *bank);
 void eaad_gammatone_scale(gammatone *talker, const int32_t audio_q29[TICK_SAMPLES],
                           int16_t samples[TICK_SAMPLES]);
 
-/* The envelope over the tick just scaled, 0 to EAAD_MAX_SAMPLE. */
-int32_t eaad_gammatone_tick(gammatone *talker, const gammatone_bank *bank,
-                            const audio_kernels *kernels, const int16_t samples[TICK_SAMPLES]);
+/* The envelope over the tick just scaled, 0 to EAAD_MAX_SAMPLE: `n_levels` is 1 for the bands' sum,
+ * or N_BANDS for each. */
+void eaad_gammatone_tick(gammatone *talker, const gammatone_bank *bank,
+                         const audio_kernels *kernels, const int16_t samples[TICK_SAMPLES],
+                         int32_t *levels, size_t n_levels);
 
 #endif

@@ -51,8 +51,8 @@ eaad_status eaad_model_measure(const eaad_branch *b, uint32_t n_channels,
     if (!kind) return EAAD_E_KIND;
     eaad_status status = eaad_front_end_check(&b->front_end);
     if (status != EAAD_OK) return status;
-    bool classes_fit =
-        kind->hears ? b->n_classes == 0 : b->n_classes >= 2 && b->n_classes <= EAAD_MAX_DIRECTIONS;
+    bool classes_fit = kind->hears ? b->n_classes == 0 || b->kind == EAAD_MUSIC
+                                   : b->n_classes >= 2 && b->n_classes <= EAAD_MAX_DIRECTIONS;
     bool in_range = b->reference <= EAAD_REFERENCE_AVERAGE && b->n_lags <= EAAD_MAX_LAGS &&
                     b->n_filters <= EAAD_MAX_FILTERS && b->strength_q16 <= ONE_Q16;
     return classes_fit && in_range && kind->measure(b, n_channels, lengths) ? EAAD_OK : EAAD_E_ARG;

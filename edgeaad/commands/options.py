@@ -64,6 +64,12 @@ def add_engine_options(parser: argparse.ArgumentParser) -> None:
         metavar="D,D,…",
         help="for a direction model, where each talker is (default 0,1,…)",
     )
+    add(
+        "--instruments",
+        type=names,
+        metavar="A,B,…",
+        help="for a music model, the one in each channel of the audio",
+    )
     add_channels_option(parser)
 
 
@@ -88,6 +94,7 @@ def engine_settings(args: argparse.Namespace) -> dict[str, Any]:
         "adapt": args.adapt or None,
         "audio_delay": args.audio_delay,
         "directions": args.directions,
+        "instruments": args.instruments,
         "best_chain": args.best_chain or None,
         "hop": args.hop,
         "n_states": args.states,

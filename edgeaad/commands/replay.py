@@ -22,7 +22,11 @@ from edgeaad.files.channels import find_channels
 from edgeaad.files.readers.journal import Header, Journal, is_journal
 
 HANDSHAKE_S = 5.0
-OF_THE_MODEL = {"adapt", "directions"}  # recorded settings that may not suit another model
+OF_THE_MODEL = {
+    "adapt",
+    "directions",
+    "instruments",
+}  # recorded settings that may not suit another model
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -57,12 +61,18 @@ def _open(args: argparse.Namespace) -> tuple[Engine, Iterator[Counts]]:
     if journal and not (args.audio or args.electrodes or args.fs):
         channels, n_talkers = journal.header.model.channels, journal.header.n_talkers
         engine = _engine(args, journal.header, channels, journal.header.fs, n_talkers)
+        if engine.needs_audio and engine.n_features != journal.header.model.n_features:
+            raise InputError("the run recorded other features than this model's: add its --audio")
         stream = journal.counts(find_channels(channels, engine.channels))
     else:
         recording = load(args.recording, args, labels=False)
         header, n_talkers = journal.header if journal else None, recording.n_talkers
-        engine = _engine(args, header, recording.channels, recording.fs, n_talkers)
-        stream = stream_of(recording.pick(engine.channels), engine.needs_audio)
+        engine = _engine(
+            args, header, recording.channels, recording.fs, n_talkers, recording.sources
+        )
+        stream = stream_of(
+            recording.pick(engine.channels), engine.needs_audio, n_features=engine.n_features
+        )
     if engine.needs_audio and not n_talkers:
         raise InputError(
             f"{args.recording} has no envelopes or audio: give --audio, or a direction model"
@@ -78,7 +88,12 @@ def _open_journal(path: Path) -> Journal | None:
 
 
 def _engine(
-    args: argparse.Namespace, run: Header | None, channels: Sequence[str], fs: float, n_talkers: int
+    args: argparse.Namespace,
+    run: Header | None,
+    channels: Sequence[str],
+    fs: float,
+    n_talkers: int,
+    sources: Sequence[str] | None = None,
 ) -> Engine:
     """With the model and settings of the recorded `run`, if any, wherever the options give none."""
     model, settings = starting_model(args, channels), dict(run.settings) if run else {}
@@ -88,6 +103,8 @@ def _engine(
         model = run.model
     elif run and run.model.weights is not None:
         raise InputError("the recorded model needs the recorded channels: give a --model for these")
+    if sources and model.instruments:
+        settings["instruments"] = sources
     try:
         return make_engine(model, fs, n_talkers, settings | engine_settings(args))
     except TypeError as error:

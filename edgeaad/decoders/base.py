@@ -152,8 +152,13 @@ def open_stream(
 ) -> tuple[Engine, Iterator[Counts]]:
     """A new engine, and the recording as it takes it, which is without the labels."""
     n_talkers = talkers_of(recording, model) if model.needs_audio else None
-    engine = Engine(model, recording.fs, n_talkers=n_talkers, hop=window, adapt=adapt)
-    return engine, stream_of(recording.pick(model.channels), model.needs_audio)
+    instruments = recording.sources if model.instruments else None
+    engine = Engine(
+        model, recording.fs, n_talkers=n_talkers, instruments=instruments, hop=window, adapt=adapt
+    )
+    return engine, stream_of(
+        recording.pick(model.channels), model.needs_audio, n_features=engine.n_features
+    )
 
 
 def talkers_of(recording: Recording, model: Model | None) -> int:

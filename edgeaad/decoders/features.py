@@ -33,11 +33,21 @@ class Conditioned:
 
 
 def condition(
-    recording: Recording, labels: Labels, front_end: FrontEnd, *, with_audio: bool
+    recording: Recording,
+    labels: Labels,
+    front_end: FrontEnd,
+    *,
+    with_audio: bool,
+    n_features: int = 1,
 ) -> Conditioned:
     n_talkers = recording.n_talkers if with_audio else 0
-    conditioner = Conditioner(front_end, recording.fs, len(recording.channels), n_talkers)
-    blocks = [conditioner.process(*block) for block in stream_of(recording, with_audio)]
+    conditioner = Conditioner(
+        front_end, recording.fs, len(recording.channels), n_talkers, n_features=n_features
+    )
+    blocks = [
+        conditioner.process(*block)
+        for block in stream_of(recording, with_audio, n_features=n_features)
+    ]
     rows, mask = (np.concatenate(parts) for parts in zip(*blocks, strict=True))
     needed = EEG_VALID | SETTLED | (AUDIO_VALID if with_audio else 0)
     sample_of_row = (np.arange(len(rows)) * (recording.fs / front_end.rate)).astype(int)

@@ -11,6 +11,7 @@ from edgeaad.errors import InputError
 from edgeaad.files.model import Model
 from edgeaad.native.binding import Int32, Isa, Mask
 from edgeaad.native.engine import NO_DECISIONS, NativeEngine
+from edgeaad.native.model import Kind
 from edgeaad.native.steering import MAX_TALKERS, steering_settings
 
 
@@ -20,6 +21,7 @@ class Engine:
     The EEG's columns are `model.channels`, in that order. Without a model, give `n_channels`, and
     the listener is learned from nothing with no labels; `adapt=True` goes on from a model so.
     For a direction model, `directions` says where each talker is; by default talker k is in k.
+    For a music model, `instruments` names the one in each column of the audio.
     `audio_delay` is how much later the EEG arrives than the audio; by default, as in training.
     `n_talkers` is by default that of the first block. There is a decision every `hop` seconds (1),
     on a Markov chain of `n_states` (16); `best_chain` takes both from the model. No talker is
@@ -37,6 +39,7 @@ class Engine:
         adapt: bool = False,
         audio_delay: float | None = None,
         directions: Sequence[int] | None = None,
+        instruments: Sequence[str] | None = None,
         hop: float | None = None,
         n_states: int | None = None,
         best_chain: bool = False,
@@ -53,6 +56,10 @@ class Engine:
             self._model = self._model.as_seed()
             if not self._model.branch.kind.adapts:
                 raise InputError("this kind of model cannot adapt; leave adaptation off")
+        self.n_features = self._model.n_features
+        if instruments is not None or self._model.branch.kind == Kind.MUSIC:
+            instrument_indices = self._model.find_instruments(instruments, n_talkers)
+            n_talkers = len(instrument_indices)
         self._talkers_open = n_talkers is None and not self._by_direction
         if n_talkers is None:
             n_talkers = (
@@ -65,14 +72,19 @@ class Engine:
         self._steering = steering_settings(
             n_talkers, hop=hop, n_states=n_states, limit_db=limit_db, slew_db_per_s=slew_db_per_s
         )
+        self._n_directions = self._model.branch.n_classes if self._by_direction else 0
         if self._by_direction or directions:
-            self._steering.directions = _placed(directions, n_talkers, self._model.branch.n_classes)
+            self._steering.directions = _placed(directions, n_talkers, self._n_directions)
+        elif instruments:
+            self._steering.directions = instrument_indices
         self._start(n_talkers)
 
     def _start(self, n_talkers: int) -> None:
         self._steering.n_talkers = n_talkers
         self._native = NativeEngine(self._model, self.fs, self._steering, self._adapt, self._isa)
-        self._inputs = Inputs(self.fs, len(self._model.channels), n_talkers, self._isa)
+        self._inputs = Inputs(
+            self.fs, len(self._model.channels), n_talkers, self._isa, self.n_features
+        )
 
     @property
     def n_talkers(self) -> int:
@@ -130,12 +142,14 @@ class Engine:
         self._talkers_open = False
         if not len(raw):
             return []
-        return to_decisions(raw, self.n_talkers, self.channels, self._model.branch.n_classes)
+        return to_decisions(raw, self.n_talkers, self.channels, self._n_directions)
 
     def start_trial(self) -> None:
         """Say that the next block does not follow on from the last. What was learned stays."""
         self._native.start_trial()
-        self._inputs = Inputs(self.fs, len(self.channels), self.n_talkers, self._isa)
+        self._inputs = Inputs(
+            self.fs, len(self.channels), self.n_talkers, self._isa, self.n_features
+        )
 
     def track(self, stream: Iterable[Counts]) -> Track:
         """Run a stretch of the stream, with windows from its start, and return arrays."""

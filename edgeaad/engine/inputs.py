@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from edgeaad.errors import InputError
 from edgeaad.files.recording import Recording
 from edgeaad.native.binding import Int32, Isa, Mask
-from edgeaad.native.envelope import Envelope
+from edgeaad.native.features import feature_stage
 from edgeaad.native.quantize import AUDIO_VALID, EnvelopeQuantizer, quantize_audio, quantize_eeg
 
 MAX_LEAD_S = 5
@@ -20,9 +20,11 @@ Counts = tuple[Int32, Int32 | None, Mask]  # EEG, envelopes, mask
 class AudioPairing:
     """Pairs EEG with the envelopes of audio whose blocks need not end where the EEG's do."""
 
-    def __init__(self, fs: float, audio_fs: float, n_talkers: int, isa: Isa) -> None:
+    def __init__(
+        self, fs: float, audio_fs: float, n_talkers: int, isa: Isa, n_features: int
+    ) -> None:
         self.fs, self.audio_fs, self._n_talkers = fs, audio_fs, n_talkers
-        self._envelope = Envelope(audio_fs, n_talkers, fs, isa=isa)
+        self._envelope = feature_stage(n_features, audio_fs, n_talkers, fs, isa)
         self._audio_lead = 0.0
         self.waiting: tuple[Int32, Int32, Mask] | None = None
 
@@ -51,8 +53,11 @@ class AudioPairing:
 class Inputs:
     """Converts one stream, the same way however it is split into blocks."""
 
-    def __init__(self, fs: float, n_channels: int, n_talkers: int, isa: Isa = Isa.BEST) -> None:
+    def __init__(
+        self, fs: float, n_channels: int, n_talkers: int, isa: Isa = Isa.BEST, n_features: int = 1
+    ) -> None:
         self._fs, self._n_channels, self._n_talkers, self._isa = fs, n_channels, n_talkers, isa
+        self._n_features = n_features
         self._quantizer = EnvelopeQuantizer(n_talkers)
         self._pairing: AudioPairing | None = None
 
@@ -72,6 +77,8 @@ class Inputs:
             self._pairing = pairing  # only now, so that a refused block leaves no trace
             return paired
         if envelopes is not None:
+            if self._n_features > 1:
+                raise InputError("this model needs each instrument's audio, not its envelope")
             if self._pairing:
                 raise InputError("this stream began with audio, so it cannot go on with envelopes")
             return counts, self._quantizer.process(envelopes, mask), mask
@@ -88,19 +95,21 @@ class Inputs:
         if self._pairing is None:
             if audio_fs is None:
                 raise InputError("audio needs its rate: give audio_fs")
-            return AudioPairing(self._fs, audio_fs, self._n_talkers, self._isa)
+            return AudioPairing(self._fs, audio_fs, self._n_talkers, self._isa, self._n_features)
         if audio_fs not in (None, self._pairing.audio_fs):
             raise InputError(f"audio_fs cannot change from {self._pairing.audio_fs:g} Hz")
         return self._pairing
 
 
-def stream_of(recording: Recording, with_audio: bool, block: float = BLOCK_S) -> Iterator[Counts]:
+def stream_of(
+    recording: Recording, with_audio: bool, block: float = BLOCK_S, n_features: int = 1
+) -> Iterator[Counts]:
     """A recording in blocks of `block` seconds. EEG that outlasts the audio comes without any."""
     r = recording
-    inputs = Inputs(r.fs, len(r.channels), r.n_talkers)
+    inputs = Inputs(r.fs, len(r.channels), r.n_talkers, n_features=n_features)
     step = max(round(block * r.fs), 1)
     n_heard = len(r.eeg) if with_audio and r.n_talkers else 0
-    if n_heard and r.envelopes is None and r.audio is not None and r.audio_fs:
+    if n_heard and (r.envelopes is None or n_features > 1) and r.audio is not None and r.audio_fs:
         audio, ratio = r.audio, r.audio_fs / r.fs
         n_heard = min(n_heard, int(len(audio) / ratio))
         for start in range(0, n_heard, step):

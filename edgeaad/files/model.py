@@ -26,6 +26,22 @@ class Model(NativeModel):
         front_end = replace(self.branch.front_end, delay=delay)
         return replace(self, branch=replace(self.branch, front_end=front_end))
 
+    def find_instruments(self, names: Sequence[str] | None, n_inputs: int | None) -> list[int]:
+        """The model's number for each name, without regard to case."""
+        known = self.instruments
+        if not known:
+            raise InputError("only a music model knows instruments: train with --decoder music")
+        choice = f"the model knows {', '.join(map(repr, known))}"
+        if not names or isinstance(names, str) or n_inputs not in (None, len(names)):
+            raise InputError(
+                "name the instrument in each channel of the audio, with --instruments or the "
+                f"recording's `sources`; {choice}"
+            )
+        numbers = {name.casefold(): number for number, name in enumerate(known)}
+        if missing := [name for name in names if name.casefold() not in numbers]:
+            raise InputError(f"there was no solo of {missing[0]!r} to learn from; {choice}")
+        return [numbers[name.casefold()] for name in names]
+
     def as_seed(self) -> Self:
         """What adaptation starts from: this model, or the reconstruction in a CCA's statistics."""
         if self.branch.kind != Kind.CCA or self.statistics is None:

@@ -23,7 +23,8 @@ class Recording:
     `eeg` is (n, n_channels) in µV. What was heard is either `envelopes`, (n, n_talkers) in any
     unit, or `audio`, (m, n_talkers) starting with the EEG. The labels `attended` (a talker) and
     `direction` (a class) are (n,), and -1 where unknown. Trials that share any audio have the
-    same `stimulus`, and are held out together.
+    same `stimulus`, and are held out together. `sources` names the talkers or instruments, and
+    `tags`, such as "genre=pop", put a trial in subsets of a music evaluation.
     """
 
     eeg: NDArray[Any]
@@ -36,12 +37,13 @@ class Recording:
     attended: NDArray[Any] | None = None
     direction: NDArray[Any] | None = None
     stimulus: str | None = None
+    tags: tuple[str, ...] | None = None
 
     def __post_init__(self) -> None:
         readers = {
             "eeg": _table, "envelopes": _table, "audio": _table,
             "fs": _rate, "audio_fs": _rate,
-            "channels": _names, "sources": _names,
+            "channels": _names, "sources": _names, "tags": _names,
             "attended": _labels, "direction": _labels, "stimulus": _text,
         }  # fmt: skip
         for name, read in readers.items():

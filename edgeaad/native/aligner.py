@@ -46,9 +46,15 @@ class Aligner:
     """
 
     def __init__(
-        self, fs: float, n_channels: int, n_talkers: int, *, shared_clock: bool = False
+        self,
+        fs: float,
+        n_channels: int,
+        n_talkers: int,
+        *,
+        shared_clock: bool = False,
+        n_features: int = 1,
     ) -> None:
-        self._n_channels, self._n_talkers = n_channels, n_talkers
+        self._n_channels, self._n_envelopes = n_channels, n_talkers * n_features
         self._aligner, self._memory = create(
             "aligner",
             f"cannot align {n_channels} channels at {fs:g} Hz with {n_talkers} talkers",
@@ -56,6 +62,7 @@ class Aligner:
             n_channels=n_channels,
             n_talkers=n_talkers,
             shared_clock=shared_clock,
+            n_features=n_features,
         )
 
     @property
@@ -80,7 +87,7 @@ class Aligner:
         while True:
             eeg = self._push(lib.eaad_aligner_push_eeg, eeg, self._n_channels, "eeg")
             envelopes = self._push(
-                lib.eaad_aligner_push_envelopes, envelopes, self._n_talkers, "envelopes"
+                lib.eaad_aligner_push_envelopes, envelopes, self._n_envelopes, "envelopes"
             )
             aligned = self._pull(now)
             if len(aligned.mask):
@@ -108,7 +115,7 @@ class Aligner:
 
     def _pull(self, now: float) -> Aligned:
         eeg = np.empty((_ROWS_PER_PULL, self._n_channels), np.int32)
-        envelopes = np.empty((_ROWS_PER_PULL, self._n_talkers), np.int32)
+        envelopes = np.empty((_ROWS_PER_PULL, self._n_envelopes), np.int32)
         mask = np.empty(_ROWS_PER_PULL, np.uint8)
         n = lib.eaad_aligner_pull(
             self._aligner,
@@ -118,4 +125,4 @@ class Aligner:
             ffi.from_buffer("uint8_t[]", mask),
             _ROWS_PER_PULL,
         )
-        return Aligned(eeg, envelopes if self._n_talkers else None, mask).first(n)
+        return Aligned(eeg, envelopes if self._n_envelopes else None, mask).first(n)

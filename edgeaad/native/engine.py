@@ -38,6 +38,7 @@ def _shape(n_channels: int, fs: float, n_talkers: int) -> str:
 class NativeEngine:
     def __init__(self, model: NativeModel, fs: float, steering: Any, adapt: bool, isa: Isa) -> None:
         self.n_channels, self.n_talkers = len(model.channels), int(steering.n_talkers)
+        self._n_envelopes = self.n_talkers * model.n_features
         self.hop: float = steering.hop_ms / 1000
         c_model, _kept = model.to_c()
         self._engine, self._memory = create(
@@ -55,7 +56,7 @@ class NativeEngine:
         return len(self._memory)
 
     def process(self, eeg: Int32, envelopes: Int32 | None, mask: Mask) -> RawDecisions:
-        stream = _stream(eeg, envelopes, mask, self.n_channels, self.n_talkers)
+        stream = _stream(eeg, envelopes, mask, self.n_channels, self._n_envelopes)
         n_due = lib.eaad_engine_decisions_due(self._engine, len(eeg))
         if not n_due:
             lib.eaad_engine_process(self._engine, *stream, ffi.NULL)
@@ -85,10 +86,16 @@ class Conditioner:
     """The engine's front end on its own, so that training sees what the device will."""
 
     def __init__(
-        self, front_end: FrontEnd, fs: float, n_channels: int, n_talkers: int, isa: Isa = Isa.BEST
+        self,
+        front_end: FrontEnd,
+        fs: float,
+        n_channels: int,
+        n_talkers: int,
+        isa: Isa = Isa.BEST,
+        n_features: int = 1,
     ) -> None:
         self._front_end, self._fs = front_end, fs
-        self._n_channels, self._n_talkers = n_channels, n_talkers
+        self._n_channels, self._n_envelopes = n_channels, n_talkers * n_features
         self._conditioner, self._memory = create(
             "conditioner",
             _shape(n_channels, fs, n_talkers),
@@ -96,14 +103,15 @@ class Conditioner:
             fs_mhz=to_fixed(fs, 1000, "fs"),
             n_channels=n_channels,
             n_talkers=n_talkers,
+            n_features=n_features,
             isa=isa,
         )
 
     def process(self, eeg: Int32, envelopes: Int32 | None, mask: Mask) -> tuple[Int16, Mask]:
         """Rows (m, n_bands, n_channels + n_talkers) at the working rate, and their mask."""
-        stream = _stream(eeg, envelopes, mask, self._n_channels, self._n_talkers)
+        stream = _stream(eeg, envelopes, mask, self._n_channels, self._n_envelopes)
         most = len(eeg) * self._front_end.rate // int(self._fs) + 1
-        shape = most, len(self._front_end.bands), self._n_channels + self._n_talkers
+        shape = most, len(self._front_end.bands), self._n_channels + self._n_envelopes
         rows, row_mask = np.empty(shape, np.int16), np.empty(most, np.uint8)
         out = ffi.from_buffer("int16_t[]", rows), ffi.from_buffer("uint8_t[]", row_mask)
         n_rows = lib.eaad_conditioner_process(self._conditioner, *stream, *out)

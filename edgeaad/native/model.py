@@ -23,6 +23,7 @@ class Kind(IntEnum):
     CCA = lib.EAAD_CCA
     RIEMANNIAN = lib.EAAD_RIEMANNIAN
     STANET = lib.EAAD_STANET
+    MUSIC = lib.EAAD_MUSIC
 
     @property
     def hears(self) -> bool:
@@ -122,6 +123,20 @@ class NativeModel:
         for name in ARRAYS:
             if (array := getattr(self, name)) is not None:
                 object.__setattr__(self, name, np.ravel(array))
+
+    @property
+    def n_features(self) -> int:
+        """How many envelopes it takes of each talker."""
+        return int(lib.eaad_branch_features(ffi.new("eaad_branch *", self.branch.to_c())))
+
+    @property
+    def instruments(self) -> tuple[str, ...]:
+        """Those that a music model knows."""
+        if self.branch.kind != Kind.MUSIC:
+            return ()
+        c, _kept = self.to_c()
+        names = (lib.eaad_model_instrument(c, index) for index in range(self.branch.n_classes))
+        return tuple(ffi.string(name).decode(errors="replace") for name in names)
 
     @classmethod
     def blank(cls, channels: Sequence[str]) -> Self:

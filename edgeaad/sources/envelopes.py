@@ -6,16 +6,16 @@ import numpy as np
 
 from edgeaad.native.aligner import Block
 from edgeaad.native.binding import Int32
-from edgeaad.native.envelope import Envelope
+from edgeaad.native.features import feature_stage
 from edgeaad.sources.audio import Audio, EegClock
 
 log = logging.getLogger(__name__)
 
 
 class EnvelopeStream:
-    def __init__(self, audio: Audio, fs: float) -> None:
-        self._audio, self._fs = audio, fs
-        self._envelope = Envelope(audio.fs, audio.n_talkers, fs)
+    def __init__(self, audio: Audio, fs: float, n_features: int = 1) -> None:
+        self._audio, self._fs, self._n_features = audio, fs, n_features
+        self._envelope = feature_stage(n_features, audio.fs, audio.n_talkers, fs)
         self._likeness = LikenessWarning(fs)
         self._n_frames = self._n_samples = 0
 
@@ -24,7 +24,7 @@ class EnvelopeStream:
         if heard is None:
             return None
         envelopes = self._envelope.process(heard.frames)
-        self._likeness.watch(envelopes)
+        self._likeness.watch(envelopes.reshape(-1, self._audio.n_talkers, self._n_features).sum(2))
         counters = self._n_samples + np.arange(len(envelopes))
         self._n_frames += len(heard.frames)
         self._n_samples += len(envelopes)

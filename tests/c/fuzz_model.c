@@ -4,7 +4,7 @@
 #include "fuzzing.h"
 
 enum { CRC_AT = 12, SIZE_AT = 8, HEADER_BYTES = 16, MUTANTS_PER_MODEL = 12, MAX_GROWTH = 64 };
-enum { LAST_KIND = EAAD_STANET };
+enum { LAST_KIND = EAAD_MUSIC };
 
 static const int64_t MAX_SUM = ((int64_t)EAAD_MAX_CONDITIONED * EAAD_MAX_CONDITIONED) << 30;
 
@@ -89,8 +89,9 @@ static eaad_branch wild_branch(eaad_kind kind) {
     b.front_end = wild_front_end(hears ? 1 : wild_count(2, EAAD_MAX_BANDS));
     b.reference = below(2);
     b.n_lags = hears || one_in(2) ? wild_count(6, EAAD_MAX_LAGS) : 0;
-    b.n_filters = hears || one_in(4) ? 0 : wild_count(4, EAAD_MAX_FILTERS);
-    b.n_classes = hears ? 0 : between(2, EAAD_MAX_DIRECTIONS);
+    bool plain = hears && kind != EAAD_MUSIC;
+    b.n_filters = plain || one_in(4) ? 0 : wild_count(4, EAAD_MAX_FILTERS);
+    b.n_classes = plain ? 0 : between(2, EAAD_MAX_DIRECTIONS);
     return b;
 }
 
@@ -112,6 +113,8 @@ static file wild_file(void) {
     int16_t *weights = wild_weights(&model, n.weights);
     int64_t *statistics = wild_statistics(&model, n.statistics);
     int32_t *classifier = wild_classifier(n.classifier);
+    if (model.branch.kind == EAAD_MUSIC) /* names must end */
+        memset(classifier, 0, model.branch.n_classes * EAAD_INSTRUMENT_NAME_BYTES);
     model.weights = n.weights && !one_in(8) ? weights : NULL;
     model.statistics = n.statistics && !one_in(8) ? statistics : NULL;
     model.classifier = n.classifier ? classifier : NULL;
@@ -167,7 +170,8 @@ static void check_decision(const eaad_decision *d, const eaad_engine_config *con
 /* Each second, some other channels may be flat. */
 static void stream(eaad_engine *engine, const eaad_engine_config *config, uint32_t seconds) {
     size_t n = config->model->n_channels;
-    int32_t eeg[EAAD_MAX_CHANNELS] = {0}, envelopes[EAAD_MAX_TALKERS];
+    int32_t eeg[EAAD_MAX_CHANNELS] = {0}, envelopes[EAAD_MAX_TALKERS * EAAD_MAX_FEATURES];
+    size_t n_envelopes = EAAD_MAX_TALKERS * eaad_branch_features(&config->model->branch);
     bool flat[EAAD_MAX_CHANNELS] = {0};
     int64_t amplitude = one_in(8) ? INT32_MAX : 2000;
     for (uint32_t second = 0; second < seconds; second++) {
@@ -175,7 +179,7 @@ static void stream(eaad_engine *engine, const eaad_engine_config *config, uint32
         if (second % 8 == 3) memset(flat, 0, n);
         for (uint32_t t = 0; t < config->fs_mhz / 1000; t++) {
             for (size_t c = 0; c < n; c++) eeg[c] = flat[c] ? eeg[c] : (int32_t)within(amplitude);
-            for (size_t k = 0; k < EAAD_MAX_TALKERS; k++) envelopes[k] = (int32_t)below(1 << 20);
+            for (size_t k = 0; k < n_envelopes; k++) envelopes[k] = (int32_t)below(1 << 20);
             eaad_decision decision;
             if (eaad_engine_process(engine, eeg, envelopes, NULL, 1, &decision))
                 check_decision(&decision, config);
@@ -201,9 +205,10 @@ static void check_learned(const eaad_engine *engine, const eaad_model *seed) {
 static void run_engine(const eaad_model *model) {
     uint32_t n_classes = model->branch.n_classes;
     uint32_t n_talkers =
-        n_classes && n_classes <= EAAD_MAX_TALKERS ? n_classes : between(2, EAAD_MAX_TALKERS);
+        n_classes >= 2 && n_classes <= EAAD_MAX_TALKERS ? n_classes : between(2, EAAD_MAX_TALKERS);
     eaad_engine_config config = {.model = model, .fs_mhz = between(64000, 128000)};
     config.steering = eaad_steering_defaults(n_talkers);
+    if (n_classes == 1) memset(config.steering.directions, 0, EAAD_MAX_TALKERS);
     config.steering.hop_ms = between(EAAD_MIN_HOP_MS, 1000);
     config.adapt = eaad_kind_adapts(model->branch.kind) && one_in(2);
     config.isa = one_in(2) ? EAAD_ISA_PORTABLE : EAAD_ISA_BEST;

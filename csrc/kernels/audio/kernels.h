@@ -40,9 +40,9 @@ typedef struct {
                        int32_t out_q29[TICK_SAMPLES]);
     /* Advances `stages` and returns the sum over bands of (mean |re|)^0.6 at the last stage, in Q14
      * for Q15 samples. Overflow: none while the stages stay under 2^15, which the caller ensures.
-     */
+     * `terms` gets each band's part of the sum. */
     int32_t (*sum_bands)(const gammatone_bank *bank, complex_bands stages[GAMMATONE_ORDER],
-                         const int16_t samples[TICK_SAMPLES]);
+                         const int16_t samples[TICK_SAMPLES], int16_t terms[AUDIO_LANES]);
 } audio_kernels;
 
 extern const audio_kernels eaad_audio_portable, eaad_audio_neon, eaad_audio_avx2;

@@ -55,7 +55,7 @@ static inline complex_vec complex_mul(complex_vec a, complex_vec b) {
 }
 
 static int32_t sum_bands(const gammatone_bank *bank, complex_bands stages[GAMMATONE_ORDER],
-                         const int16_t samples[TICK_SAMPLES]) {
+                         const int16_t samples[TICK_SAMPLES], int16_t terms[AUDIO_LANES]) {
     acc_t sum = acc_zero();
     for (int band = 0; band < N_BANDS; band += LANES) {
         complex_vec pole = complex_load(&bank->pole_q15, band), y[GAMMATONE_ORDER];
@@ -76,7 +76,9 @@ static int32_t sum_bands(const gammatone_bank *bank, complex_bands stages[GAMMAT
             vec_store(stages[s].re + band, y[s].re);
             vec_store(stages[s].im + band, y[s].im);
         }
-        sum = acc_mac(sum, power_law(mean), vec_splat(1));
+        vec_t term = power_law(mean);
+        vec_store(terms + band, term);
+        sum = acc_mac(sum, term, vec_splat(1));
     }
     return acc_sum(sum);
 }

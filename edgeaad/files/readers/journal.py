@@ -48,7 +48,7 @@ class Header:
     @property
     def row(self) -> np.dtype[np.void]:
         samples = [("eeg", "<i4", (len(self.model.channels),))]
-        samples += [("envelopes", "<i4", (self.n_talkers,))]
+        samples += [("envelopes", "<i4", (self.n_talkers * self.model.n_features,))]
         return np.dtype([*samples, ("mask", "u1"), ("attended", "i1"), ("direction", "i1")])
 
     def to_bytes(self) -> bytes:
@@ -91,7 +91,9 @@ class Journal:
         rows = np.frombuffer(b"".join(map(bytes, self._rows())), self.header.row)
         if not len(rows):
             raise InputError("the run ended before its first sample")
-        eeg, envelopes = rows["eeg"] / COUNTS_PER_UV, rows["envelopes"].astype(float)
+        by_talker = len(rows), self.header.n_talkers, self.header.model.n_features
+        eeg = rows["eeg"] / COUNTS_PER_UV
+        envelopes = rows["envelopes"].reshape(by_talker).sum(axis=2, dtype=float)
         eeg[rows["eeg"] == LOST_VALUE] = eeg[rows["mask"] & EEG_VALID == 0] = np.nan
         envelopes[rows["mask"] & AUDIO_VALID == 0] = np.nan
         attended, direction = (
@@ -103,6 +105,7 @@ class Journal:
             self.header.fs,
             self.header.model.channels,
             envelopes if self.header.n_talkers else None,
+            sources=self.header.settings.get("instruments"),
             attended=attended,
             direction=direction,
         )
