@@ -1,7 +1,6 @@
-"""Measure the figures of docs/direction.md. `real` and `speed` need the `peers` extra.
+"""Measure the figures of docs/direction.md. `real` needs the `peers` extra.
 
 direction.py real DATA    csp, rgc and pyRiemann on the folder motor-imagery in DATA
-direction.py speed        a 1 s decision of rgc beside pyRiemann's, on one thread
 direction.py directions   both decoders on simulated listeners with 2 to 4 directions
 direction.py cohort       csp on a simulated listener that it has never seen
 """
@@ -13,7 +12,7 @@ from pathlib import Path
 import numpy as np
 
 from accuracy import listeners_of, mean_accuracy, show
-from edgeaad import Csp, Engine, Rgc, cross_validate
+from edgeaad import Csp, Rgc, cross_validate
 from edgeaad.decoders.base import open_stream
 from edgeaad.simulation.listener import Listener
 
@@ -60,32 +59,6 @@ def real(args):
     for overlap, name in [(1, "whole"), (2, "half-overlapping")]:
         accuracy, n_windows = pyriemann_accuracy(trials, overlap)
         show(f"pyRiemann trained on {name} windows, {n_windows} of 1 s", accuracy)
-
-
-def decision_contest(n_channels, target):
-    """Ours starts from raw EEG and ends with gains. The peer is handed a filtered window."""
-    from peers import Contest
-
-    listener = Listener(lateralised=True, n_channels=n_channels)
-    trials = [listener.trial(30, attended=side) for side in (0, 1)]
-    engine, peer = Engine(Rgc().fit(trials).model_, listener.fs), pyriemann_pipeline()
-    peer.fit(*epochs(trials))
-    test = listener.trial(10)
-    engine.process(test.eeg)
-    second, window = test.eeg[-listener.fs :], epochs([test])[0][-1:]
-
-    def ours():
-        (decision,) = engine.process(second)
-        assert decision.direction is not None
-
-    work = f"RGC decision on 1 s, {n_channels} channels"
-    return Contest(work, ours, "pyRiemann", lambda: peer.decision_function(window), target)
-
-
-def speed(args):
-    from peers import race
-
-    race([decision_contest(16, 5), decision_contest(64, 2)], args.quick)
 
 
 def directions(args):
@@ -136,13 +109,13 @@ def cohort(args):
 
 
 if __name__ == "__main__":
-    figures = {figure.__name__: figure for figure in (real, speed, directions, cohort)}
+    figures = {figure.__name__: figure for figure in (real, directions, cohort)}
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )
     parser.add_argument("figure", choices=figures)
     parser.add_argument("data", type=Path, nargs="?")
-    parser.add_argument("--quick", action="store_true", help="fewer listeners, or one short turn")
+    parser.add_argument("--quick", action="store_true", help="fewer listeners")
     arguments = parser.parse_args()
     if arguments.figure == "real" and not arguments.data:
         parser.error("real needs the DATA folder")

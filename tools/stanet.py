@@ -1,4 +1,4 @@
-"""Measure the figures of docs/stanet.md. Needs the `stanet` and `peers` extras.
+"""Measure the figures of docs/direction.md. Needs the `stanet` and `peers` extras.
 
 stanet.py speed        one window beside PyTorch and ONNX Runtime, on one thread
 stanet.py simulated    leave one listener out, on a simulated lateralised cohort
@@ -67,7 +67,7 @@ def speed(turns, seconds):
     print(f"edgeaad on {Isa.BEST.resolve().name}\n")
     print("| Channels | edgeaad | PyTorch (target 5×) | ONNX Runtime (target 2×) |")
     print("|--:|--:|--:|--:|")
-    for n_channels in (16, 64):
+    for n_channels in (8, 16, 23, 64, 128):
         calls = contenders(n_channels)
         with torch.inference_mode():
             times = [[best_time(call, seconds) for call in calls] for _ in range(turns)]

@@ -145,7 +145,7 @@ static bool whiten(eaad_tangent *t) {
     t->floats->multiply(t->matrix, t->whitener, t->product, t->n);
     add_scaled(t->matrix, filling, 1, length);
     for (size_t i = 0; i < t->n; i++) trace += t->matrix[i * (t->width + 1)];
-    return trace > 0x1p-60f && trace < 0x1p60f;
+    return trace > 0x1p-50f && trace < 0x1p50f;
 }
 
 /* False if any is out of range or not a number. */

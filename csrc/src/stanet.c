@@ -1,4 +1,4 @@
-/* STAnet (Su et al. 2022) in 16-bit integers; docs/stanet.md gives its stages. */
+/* STAnet (Su et al. 2022) in 16-bit integers; docs/direction.md gives its stages. */
 #include "stanet.h"
 
 #include "fixed.h"

@@ -17,6 +17,7 @@ MAX_INT32 = np.iinfo(np.int32).max
 CONDITIONED_RMS = 128
 OVERLAP = 2  # of the training windows
 CALIBRATION_FOLDS = 4
+REFERENCE_WINDOWS = 64  # of each class: the tangent space needs only to be near the mean
 FAMILIAR_SPREADS = 3  # as a multiple of the training windows' RMS distance from their mean
 
 
@@ -37,7 +38,7 @@ class Rgc(DirectionDecoder):
         space = TangentSpace(whitener_q30)
         by_class = [_features(space, windows) for windows in classes]
         features, counts = np.concatenate(by_class), [len(rows) for rows in by_class]
-        distance = FAMILIAR_SPREADS**2 * np.vdot(features, features) / len(features)
+        distance = FAMILIAR_SPREADS**2 * float(np.einsum("ij,ij->i", features, features).mean())
         weights = _classifier(features, counts) * ONE_Q20
         weights /= max(np.abs(weights).max() / MAX_INT32, 1)  # keeps the boundary
         numbers = np.concatenate(
@@ -54,14 +55,16 @@ def _features(space: TangentSpace, windows: Iterable[Int16]) -> Floats:
             f"rgc needs {CALIBRATION_FOLDS} windows of usable EEG in each direction; "
             "add trials, or use shorter windows"
         )
-    return np.array(found) / ONE_Q16
+    features: Floats = np.array(found, np.float32) / ONE_Q16
+    return features
 
 
 def _whitener_q30(classes: list[list[Int16]], n_channels: int) -> Int32:
-    """The log-Euclidean mean of the windows' covariances, to the power -1/2."""
+    """The log-Euclidean mean of evenly spread windows' covariances, to the power -1/2."""
     plain = TangentSpace(np.eye(n_channels, dtype=np.int32) * (ONE_Q30 // CONDITIONED_RMS))
     upper = np.zeros((n_channels, n_channels))
-    means = [_features(plain, windows).mean(axis=0) for windows in classes]
+    spread = [windows[:: max(len(windows) // REFERENCE_WINDOWS, 1)] for windows in classes]
+    means = [_features(plain, windows).mean(axis=0) for windows in spread]
     upper[np.triu_indices(n_channels)] = np.mean(means, axis=0)
     mean_logarithm = np.where(np.eye(n_channels), upper, upper / np.sqrt(2))
     octaves, axes = np.linalg.eigh(mean_logarithm, UPLO="U")
@@ -96,7 +99,7 @@ class _LeastSquaresSvm:
     """
 
     def __init__(self, centred: Floats, labels: Labels) -> None:
-        members = np.eye(labels.max() + 1)[labels]
+        members = np.eye(labels.max() + 1, dtype=centred.dtype)[labels]
         self._x, self._y = centred, members - members.mean(axis=0)
         self._dual = len(centred) < centred.shape[1]
         self._gram = centred @ centred.T if self._dual else centred.T @ centred

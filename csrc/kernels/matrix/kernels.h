@@ -17,8 +17,8 @@ static inline size_t matrix_width(size_t n) {
 typedef struct {
     /* out = the transpose of a, times b. */
     void (*multiply)(float *out, const float *a, const float *b, size_t n);
-    /* out = the base-2 logarithm of the symmetric matrix x, whose trace is positive and finite.
-     * Eigenvalues below 2^-20 of the trace read too high, and negative ones give any float, or NaN.
+    /* out = the base-2 logarithm of the symmetric matrix x, whose trace is within 2^+-50.
+     * Eigenvalues below 2^-20 of the norm read too high, and negative ones give any float, or NaN.
      * Overwrites x and `scratch`. */
     void (*logarithm)(float *out, float *x, float *scratch, size_t n);
 } matrix_kernels;

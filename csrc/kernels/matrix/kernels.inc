@@ -3,7 +3,11 @@
 
 #include "kernels.h"
 
-enum { LANES = sizeof(lanes) / sizeof(float), MAX_OCTAVES = 26 };
+enum {
+    LANES = sizeof(lanes) / sizeof(float),
+    TILE_COLUMNS = TILE_VECTORS * LANES,
+    MAX_OCTAVES = 26
+};
 
 /* One tile's sums stay in registers over all the rows. */
 static inline void multiply_tile(float *out, const float *a, const float *b, size_t n) {
@@ -23,7 +27,7 @@ static inline void multiply_tile(float *out, const float *a, const float *b, siz
 
 static void multiply(float *out, const float *a, const float *b, size_t n) {
     size_t width = matrix_width(n);
-    for (size_t j = 0; j < n; j += TILE_VECTORS * LANES)
+    for (size_t j = 0; j < n; j += TILE_COLUMNS)
         for (size_t i = 0; i < n; i += TILE_ROWS)
             multiply_tile(out + i * width + j, a + i, b + j, n);
 }
@@ -34,20 +38,33 @@ static float trace(const float *x, size_t n) {
     return sum;
 }
 
-/* Products keep a symmetric matrix exactly so, but each step below would double a skew. */
+/* Copies the upper triangle to the lower. */
 static void mirror(float *x, size_t n) {
     size_t width = matrix_width(n);
     for (size_t i = 0; i < n; i++)
         for (size_t j = 0; j < i; j++) x[i * width + j] = x[j * width + i];
 }
 
-/* Scales x to a trace above 1/8 and up to 1/4, and returns by how many octaves it came down. */
-static int normalise(float *x, size_t n) {
-    float size = trace(x, n), scale = 1;
+/* Of a symmetric x, so the tiles below the diagonal need no sums. */
+static void square_of(float *out, const float *x, size_t n) {
+    size_t width = matrix_width(n);
+    for (size_t j = 0; j < n; j += TILE_COLUMNS)
+        for (size_t i = 0; i < n && i < j + TILE_COLUMNS; i += TILE_ROWS)
+            multiply_tile(out + i * width + j, x + i, x + j, n);
+    mirror(out, n);
+}
+
+/* Scales x and its square so that its Frobenius norm, which bounds every eigenvalue, is above 1/8
+ * and up to 1/4. Returns by how many octaves x came down. */
+static int normalise(float *x, float *square, size_t n) {
+    float power = trace(square, n), scale = 1;
     int octaves = 0;
-    for (; size * scale > 0.25f; octaves++) scale /= 2;
-    for (; size * scale <= 0.125f; octaves--) scale *= 2;
-    for (size_t i = 0; i < n * matrix_width(n); i++) x[i] *= scale;
+    for (; power * scale * scale > 0x1p-4f; octaves++) scale /= 2;
+    for (; power * scale * scale <= 0x1p-6f; octaves--) scale *= 2;
+    for (size_t i = 0; i < n * matrix_width(n); i++) {
+        x[i] *= scale;
+        square[i] *= scale * scale;
+    }
     return octaves;
 }
 
@@ -62,9 +79,9 @@ static void logarithm(float *out, float *x, float *square, size_t n) {
     const float OFFSET = -0.332746f; /* 1/2 - Euler's constant / ln 2 */
     const float LINEAR = 0.278652f, QUADRATIC = 0.032772f, SETTLED = 1e-2f;
     size_t width = matrix_width(n), length = n * width;
-    mirror(x, n);
-    int octaves = normalise(x, n), n_steps = 0;
-    multiply(square, x, x, n);
+    mirror(x, n); /* each step would double a skew */
+    square_of(square, x, n);
+    int octaves = normalise(x, square, n), n_steps = 0;
     for (size_t i = 0; i < length; i++) out[i] = (1 + LINEAR) * x[i] + QUADRATIC * square[i];
     for (;;) {
         for (size_t i = 0; i < length; i++) {
@@ -72,7 +89,7 @@ static void logarithm(float *out, float *x, float *square, size_t n) {
             out[i] += x[i];
         }
         if (++n_steps == MAX_OCTAVES || (float)n - trace(x, n) < SETTLED) break;
-        multiply(square, x, x, n);
+        square_of(square, x, n);
     }
     for (size_t i = 0; i < n; i++) out[i * (width + 1)] += OFFSET + (float)(octaves - n_steps - 1);
 }
