@@ -22,6 +22,12 @@ UNITS = {"fs": "Hz", "audio_fs": "Hz", "duration": "s", "audio_duration": "s", "
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("file", type=Path, help="EEG in any supported format, a model, or audio")
+    parser.add_argument(
+        "--attention",
+        type=Path,
+        metavar="RECORDING",
+        help="for a stanet model, how much it attends to each electrode in this EEG",
+    )
     add_channels_option(parser)
     add_reading_options(parser, audio=True, labels=True)
 
@@ -29,7 +35,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def main(args: argparse.Namespace) -> None:
     path = args.file
     format_ = find_format(path) if path.is_file() else None
-    if not format_ and path.suffix.lower() in AUDIO_SUFFIXES:
+    if args.attention:
+        facts = _describe_attention(load_model(path), args)
+    elif not format_ and path.suffix.lower() in AUDIO_SUFFIXES:
         facts = _describe_audio(path)
     elif not format_ and (path.suffix.lower() == ".eaad" or is_model(path)):
         facts = _describe_model(load_model(path))
@@ -82,6 +90,16 @@ def _describe_model(model: Model) -> dict[str, Any]:
         "reference": model.branch.reference.name.lower(),
         "unproven": model.branch.unproven,
     }
+
+
+def _describe_attention(model: Model, args: argparse.Namespace) -> dict[str, Any]:
+    from edgeaad.decoders.stanet import Stanet  # the decoders would slow every other use
+
+    weights = Stanet.electrode_weights(model, load(args.attention, args, channels=model.channels))
+    by_channel = dict(zip(model.channels, weights.round(3).tolist(), strict=True))
+    ranked = {name: by_channel[name] for name in sorted(by_channel, key=lambda n: -by_channel[n])}
+    worded = [f"{name} {weight:.2f}" for name, weight in ranked.items()]
+    return {**_describe_model(model), "attention": ranked if args.json else worded}
 
 
 def _describe_audio(path: Path) -> dict[str, Any]:

@@ -8,7 +8,8 @@ import numpy as np
 import pytest
 from scipy.special import log_expit, softmax
 
-from edgeaad import Engine, InputError, Recording, Stanet
+from edgeaad import Engine, InputError, Model, Recording, Stanet
+from edgeaad.commands import main
 from edgeaad.decoders.stanet import referenced
 from edgeaad.native.model import Reference
 from edgeaad.native.stanet import Layer
@@ -82,6 +83,20 @@ def test_electrode_weights_are_the_mask_in_the_models_order_and_need_no_labels()
     assert Stanet.electrode_weights(model, recording).tolist() == [0, 0.5, 3, 1, 1, 2]
     with pytest.raises(InputError, match="no whole second"):
         Stanet.electrode_weights(model, noise(1))
+
+
+def test_info_ranks_the_electrodes_by_attention(tmp_path, capsys, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    constant = Layer(0 * LAYERS["excite"].weights, np.array([0, 0.5, 3, 1.5, 1, 2]))
+    Stanet().model_of(CHANNELS, LAYERS | {"excite": constant}).save("stanet.eaad")
+    Model.blank(CHANNELS).save("other.eaad")
+    noise(5).save("trial.npz")
+    assert main(["info", "stanet.eaad", "--attention", "trial.npz", "--json"]) == 0
+    ranked = json.loads(capsys.readouterr().out)["attention"]
+    assert list(ranked) == [CHANNELS[i] for i in (2, 5, 3, 4, 1, 0)]
+    assert list(ranked.values()) == [3, 2, 1.5, 1, 0.5, 0]
+    assert main(["info", "other.eaad", "--attention", "trial.npz"]) == 2
+    assert "only a stanet model" in capsys.readouterr().err
 
 
 def test_a_saved_model_replays_without_pytorch(cli, tmp_path):
