@@ -26,7 +26,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("paths", nargs="+", type=Path, metavar="PATH", help="recordings, or folders of them")
     add("-o", "--output", type=Path, required=True, metavar="FILE", help="the model to write")
     add("--decoder", choices=DECODERS, help="default: the best for the recordings' labels")
-    add("--window", type=float, default=1.0, metavar="S", help="the --hop that csp is fitted for")
+    add("--window", type=float, default=1.0, metavar="S", help="the --hop to fit csp or rgc for")
     add(
         "--audio-delay",
         type=delay,

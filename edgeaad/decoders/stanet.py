@@ -74,6 +74,10 @@ class Stanet(DirectionDecoder):
     def electrode_weights(model: Model, recording: Recording) -> Floats:
         """The attention map, (n_channels,): the mean magnitude of each electrode's mask over the
         recording's usable seconds. It needs no labels."""
+        if model.branch.kind != Kind.STANET:
+            raise InputError(
+                "only a stanet model has an attention map; train with --decoder stanet"
+            )
         network, anything = Network(model), np.zeros(len(recording.eeg), int)
         picked = recording.pick(model.channels)
         usable = condition(picked, anything, model.branch.front_end, with_audio=False)
@@ -122,12 +126,15 @@ class _Examples:
     """Standardised windows that start anywhere, drawn equally often from each class."""
 
     def __init__(self, classes: list[Runs], reference: Reference) -> None:
-        self._classes = [[run for run in runs if len(run) >= N_SAMPLES] for runs in classes]
-        self._reference = reference
-        n_starts = [np.array([len(run) - N_SAMPLES + 1 for run in runs]) for runs in self._classes]
-        self._shares = [counts / counts.sum() for counts in n_starts]
+        runs = [run[:, 0] for run in chain(*classes)]
+        self._rows, self._reference = np.concatenate(runs), reference
+        # Whole windows start in each run but for its last samples. They are in order of class.
+        whole = [np.arange(len(run)) <= len(run) - N_SAMPLES for run in runs]
+        self._starts = np.flatnonzero(np.concatenate(whole))
+        ends = np.cumsum([0, *(sum(map(len, of_class)) for of_class in classes)])
+        self._first_of_class = np.searchsorted(self._starts, ends)
 
-        seconds = (referenced(seconds_of(run), reference) for run in chain(*self._classes))
+        seconds = (referenced(seconds_of(run), reference) for run in runs)
         powers = np.concatenate([np.mean(windows**2, axis=1) for windows in seconds])
         spreads = np.sqrt(powers.mean(axis=0))
         self.n_classes, self.n_seconds = len(classes), len(powers)
@@ -136,11 +143,6 @@ class _Examples:
 
     def draw(self, rng: np.random.Generator) -> tuple[Windows, Labels]:
         labels = rng.integers(self.n_classes, size=BATCH_SIZE)
-        windows = np.stack([self._window(label, rng) for label in labels])
+        drawn = rng.integers(self._first_of_class[labels], self._first_of_class[labels + 1])
+        windows = self._rows[self._starts[drawn, np.newaxis] + np.arange(N_SAMPLES)]
         return referenced(windows, self._reference) * self.scales, labels
-
-    def _window(self, label: int, rng: np.random.Generator) -> Int16:
-        runs = self._classes[label]
-        run = runs[rng.choice(len(runs), p=self._shares[label])]
-        start = rng.integers(len(run) - N_SAMPLES + 1)
-        return run[start : start + N_SAMPLES, 0]

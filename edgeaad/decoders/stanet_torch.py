@@ -47,6 +47,18 @@ def forward(layers: Tensors, eeg: torch.Tensor, drop: Dropout = lambda x: x) -> 
     return dense("output", (attention @ dense("values", features).tanh()).flatten(1))
 
 
+def upper_lines(slopes: torch.Tensor, intercepts: torch.Tensor) -> tuple[torch.Tensor, ...]:
+    """The few lines that are highest somewhere. The rest change no output and get no gradient."""
+    a, b = (values.detach().double().numpy().ravel() for values in (slopes, intercepts))
+    i, j = np.nonzero(a[:, np.newaxis] > a)
+    crossings = np.unique((b[j] - b[i]) / (a[i] - a[j]))
+    reach = 2 * np.abs(crossings).max(initial=1)
+    edges = np.concatenate(([-reach], crossings, [reach]))
+    between = (edges[:-1] + edges[1:]) / 2
+    kept = torch.from_numpy(np.unique((np.outer(between, a) + b).argmax(axis=1)))
+    return slopes[kept], intercepts[kept]
+
+
 def train(
     start: Mapping[str, Layer],
     draw_batch: Callable[[np.random.Generator], tuple[NDArray[np.float32], Labels]],
@@ -64,7 +76,7 @@ def train(
     targets = torch.eye(len(start["output"].biases))
     for done in range(n_batches):
         windows, labels = map(torch.from_numpy, draw_batch(rng))
-        logits = forward(layers, windows, drop_half)
+        logits = forward({**layers, "lines": upper_lines(*layers["lines"])}, windows, drop_half)
         binary_cross_entropy_with_logits(logits, targets[labels]).backward()
         optimiser.param_groups[0]["lr"] = LEARNING_RATE * (1 - done / n_batches)
         optimiser.step()

@@ -30,6 +30,17 @@ def test_the_network_that_is_trained_is_the_published_one():
     np.testing.assert_allclose(logits, [logits_and_mask(layers, w)[0] for w in windows], atol=1e-4)
 
 
+@pytest.mark.parametrize("spread", [0, 0.01, 1])
+def test_the_lines_left_out_of_a_step_are_nowhere_the_highest(spread):
+    rng, x = np.random.default_rng(0), torch.linspace(-50, 50, 10001).double()
+    for _ in range(20):
+        lines = torch.tensor(rng.normal(size=(2, 10, 1)).round(1) * [[[1]], [[spread]]])
+        slopes, intercepts = stanet_torch.upper_lines(*lines)
+        assert len(slopes) < 10
+        expected = (lines[0] * x + lines[1]).amax(0)
+        np.testing.assert_allclose((slopes * x + intercepts).amax(0), expected, atol=1e-9)
+
+
 def test_it_learns_three_directions_and_keeps_its_decisions_in_integers():
     decoder, unseen = Stanet(epochs=5), trial(150, n_classes=3, seed=1)
     layers = decoder.train(CHANNELS, [decoder.summarise(trial(150, n_classes=3))])
