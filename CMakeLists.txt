@@ -60,6 +60,7 @@ set(sources
     csrc/src/isa.c
     csrc/src/learner.c
     csrc/src/model.c
+    csrc/src/music.c
     csrc/src/receiver.c
     csrc/src/reconstruction.c
     csrc/src/resampler.c
