@@ -136,15 +136,17 @@ endif()
 if(EAAD_PYTHON)
   find_package(Python REQUIRED COMPONENTS Interpreter Development.SABIModule)
   set(headers ${PROJECT_SOURCE_DIR}/csrc/include/edgeaad.h
-              ${PROJECT_SOURCE_DIR}/csrc/binding/quantize.h)
+              ${PROJECT_SOURCE_DIR}/csrc/binding/quantize.h
+              ${PROJECT_SOURCE_DIR}/csrc/binding/table.h)
+  set(helpers csrc/binding/quantize.c csrc/binding/table.c)
   add_custom_command(
     OUTPUT _core.c
     COMMAND Python::Interpreter ${PROJECT_SOURCE_DIR}/tools/emit_binding.py _core.c ${headers}
     DEPENDS tools/emit_binding.py ${headers})
-  python_add_library(_core MODULE USE_SABI 3.11 WITH_SOABI _core.c csrc/binding/quantize.c)
-  set_source_files_properties(csrc/binding/quantize.c PROPERTIES COMPILE_OPTIONS "${warnings}")
+  python_add_library(_core MODULE USE_SABI 3.11 WITH_SOABI _core.c ${helpers})
+  set_source_files_properties(${helpers} PROPERTIES COMPILE_OPTIONS "${warnings}")
   target_include_directories(_core PRIVATE csrc/binding)
-  target_link_libraries(_core PRIVATE edgeaad)
+  target_link_libraries(_core PRIVATE edgeaad $<$<BOOL:${UNIX}>:m>)
   install(TARGETS _core DESTINATION edgeaad)
   install(DIRECTORY boards DESTINATION edgeaad)
 elseif(PROJECT_IS_TOP_LEVEL)

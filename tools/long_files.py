@@ -20,7 +20,7 @@ from edgeaad import load_recording
 
 FS, N_CHANNELS = 250, 8
 UV_PER_COUNT = 4.5e6 / (2**23 - 1) / 24
-MAX_TIME_RATIO = 1.5  # to loadtxt, which checks no widths and finds no gaps
+MAX_TIME_RATIO = 1.0  # to loadtxt, which checks no widths and finds no gaps
 MAX_MEMORY_RATIO, MEMORY_ALLOWANCE = 3, 32e6  # to the result
 COLUMNS = [*range(1 + N_CHANNELS), 22]
 GUI_HEADER = """%OpenBCI Raw EXG Data

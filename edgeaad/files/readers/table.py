@@ -3,7 +3,6 @@
 import logging
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
@@ -12,15 +11,15 @@ import numpy as np
 from edgeaad.errors import InputError
 from edgeaad.files import text
 from edgeaad.native.binding import Floats
+from edgeaad.native.table import parse_table
 
 log = logging.getLogger(__name__)
 
 MAX_HEADER_LINES = 100
 SAMPLE_ROWS = 20
 MIN_NUMBERS = 5  # a Ganglion's row at its shortest; a title has fewer
-_COMMAS_TWO_WAYS = re.compile(
-    r"\d+(?:,0+)?, -?\d+,\d+, "
-)  # early GUIs, in a locale with decimal commas
+# Early GUIs, in a locale with decimal commas.
+_COMMAS_TWO_WAYS = re.compile(r"\d+(?:,0+)?, -?\d+,\d+, ")
 
 
 class Table:
@@ -47,17 +46,14 @@ class Table:
         rows = (text.cells(self._separated(head[i]), self.separator) for i in starts[:SAMPLE_ROWS])
         self.sample = list(rows)
         self.width = len(self.sample[0])
-        self._n_separators = self._separated(first).count(self.separator)
+        self._n_cells = self._separated(first).count(self.separator) + 1  # empty ones included
         self._mark = text.decimal_mark([cell for row in self.sample for cell in row])
 
     def _separated(self, block: str) -> str:
         return block.replace(", ", ";") if self._commas_two_ways else block
 
     def read(self, columns: Sequence[int], clock: int | None = None) -> Iterator[Floats]:
-        """Blocks of these columns, and then of the `H:M:S` in column `clock`, as seconds.
-
-        The clock must lie to the right of the other columns.
-        """
+        """Blocks of these columns, and then of the `H:M:S` in column `clock`, as seconds."""
         for line, block in text.blocks(self._path):
             if line < self.first_line:
                 block = "".join(block.split("\n", self.first_line - line)[self.first_line - line :])
@@ -70,27 +66,9 @@ class Table:
 
     def _read_at_once(self, block: str, columns: Sequence[int], clock: int | None) -> Floats | None:
         """None if anything in the block is out of the ordinary."""
-        n_separators = text.count(block, self.separator)
-        if self._mark == ",":
-            if self.separator == ",":
-                return None
-            block = block.replace(",", ".")
-        if clock is not None:
-            block = block.replace(":", self.separator)
-            columns = [*columns, clock, clock + 1, clock + 2]
-        with suppress(ValueError):
-            values = np.loadtxt(
-                block.split("\n"),
-                delimiter=self.separator,
-                usecols=columns,
-                comments=None,
-                quotechar='"' if '"' in block else None,
-                ndmin=2,
-            )
-            # loadtxt does not count the columns that it skips.
-            if n_separators == len(values) * self._n_separators:
-                return values if clock is None else _with_seconds(values)
-        return None
+        if self._mark == self.separator:
+            return None
+        return parse_table(block, self.separator, self._mark, self._n_cells, columns, clock)
 
     def _read_by_line(
         self, block: str, first: int, columns: Sequence[int], clock: int | None
@@ -125,10 +103,6 @@ class Table:
 def _is_row(line: str) -> bool:
     """True of a damaged row too, which must not be passed over as a title."""
     return sum(text.is_number(cell.strip('" ')) for cell in re.split("[,;\t]", line)) >= MIN_NUMBERS
-
-
-def _with_seconds(values: Floats) -> Floats:
-    return np.column_stack((values[:, :-3], values[:, -3:] @ (3600, 60, 1)))
 
 
 def warn_of_cut_line(path: Path, line: int) -> None:
