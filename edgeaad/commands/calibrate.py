@@ -18,6 +18,7 @@ from edgeaad.commands.signals import ending_on_signals
 from edgeaad.decoders import Csp, StimulusReconstruction
 from edgeaad.engine import Engine
 from edgeaad.errors import InputError
+from edgeaad.evaluation.chain import with_best_chain
 from edgeaad.evaluation.crossval import cross_validate
 from edgeaad.evaluation.significance import FEWEST_TRIALS
 from edgeaad.files.atomic import check_writable
@@ -201,7 +202,7 @@ def _train(args: argparse.Namespace, paths: list[Path]) -> dict[str, Any]:
     if not model.needs_audio:
         beats_chance &= curve.accuracy[0] > curve.threshold[0]
         model = replace(model, branch=replace(model.branch, unproven=not beats_chance))
-    model.save(args.output)
+    with_best_chain(model, decoder.validation_ if beats_chance else None).save(args.output)
     return {
         "model": str(args.output),
         "folder": str(args.folder),
