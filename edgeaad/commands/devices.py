@@ -18,8 +18,8 @@ AUDIO_SUFFIXES = (".wav", ".flac", ".ogg", ".mp3", ".aif", ".aiff")
 
 def add_device_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("--board", metavar="NAME", help="a BrainFlow board's name or id, such as cyton-daisy")
-    add("--port", help="the board's serial port")
+    add("--board", metavar="NAME", help="a BrainFlow board's name or id (cyton-daisy, …), or lsl")
+    add("--port", help="the board's serial port, or the LSL stream's name")
     add("--driver", choices=DRIVERS, help="auto reads a Cyton itself where BrainFlow cannot load")
     add(
         "--brainflow",
