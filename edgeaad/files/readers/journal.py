@@ -21,8 +21,9 @@ from edgeaad.files.atomic import StrPath
 from edgeaad.files.model import Model
 from edgeaad.files.readers.hints import Hints
 from edgeaad.files.recording import UNKNOWN, Recording
-from edgeaad.native.binding import Int32, Mask, lib
+from edgeaad.native.binding import Int32, Mask
 from edgeaad.native.quantize import AUDIO_VALID, COUNTS_PER_UV, EEG_VALID, LOST_VALUE
+from edgeaad.native.steering import MAX_TALKERS
 
 log = logging.getLogger(__name__)
 
@@ -30,7 +31,6 @@ MAGIC = b"\x89EAADREC"
 VERSION = 1
 HEAD, MODEL, ROWS, DECISIONS = b"HEAD", b"MODL", b"ROWS", b"DECS"
 MAX_PAYLOAD_BYTES = 64 * 2**20
-MAX_TALKERS: int = lib.EAAD_MAX_TALKERS
 TAG_AND_LENGTH, U32 = struct.Struct("<4sI"), struct.Struct("<I")
 
 Rows = NDArray[np.void]
