@@ -1,9 +1,12 @@
+import logging
 import subprocess
 import sys
+from contextlib import chdir
 from pathlib import Path
 
 import pytest
 
+from edgeaad.commands import main
 from edgeaad.native.binding import available_isas
 
 REAL_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
@@ -34,13 +37,19 @@ def cli(tmp_path):
 
 
 @pytest.fixture
-def refused(cli):
-    """Run a command that must refuse its input, and return the one-line message."""
+def refused(tmp_path, capfd, caplog):
+    """Run a command that must refuse its input, in `tmp_path`, and return the one-line message.
+
+    It runs in this process, because starting one would take far longer than the refusal.
+    """
 
     def run(*args):
-        result = cli(*args)
-        assert (result.returncode, result.stdout) == (2, ""), result.stderr
-        (message,) = result.stderr.splitlines()
+        capfd.readouterr(), caplog.clear()
+        with chdir(tmp_path), caplog.at_level(logging.INFO):
+            status = main(list(map(str, args)))
+        out, err = capfd.readouterr()
+        assert (status, out, caplog.messages) == (2, "", []), err
+        (message,) = err.splitlines()
         return message
 
     return run

@@ -102,11 +102,11 @@ def unrelated_real_runs(folder, channels):
             yield Engine(model, trial.fs), trial
 
 
-def unrelated_simulated_runs(seeds, minutes, decoder):
+def unrelated_simulated_runs(seeds, minutes, decoder, n_trials=8):
     """With no decoder, the engine learns from nothing."""
     for seed in seeds:
         trained = Listener(seed, lateralised=True)
-        trials = [trained.trial(2 * MINUTE, attended=i % 2) for i in range(8 if decoder else 0)]
+        trials = [trained.trial(2 * MINUTE, attended=i % 2) for i in range(n_trials) if decoder]
         model = decoder.fit(trials).model_ if decoder else None
         unrelated = Listener(seed, tracking=False).trial(minutes * MINUTE, number=99)
         yield Engine(model, unrelated.fs, n_channels=16), unrelated

@@ -129,8 +129,8 @@ def _text(value: ArrayLike, name: str) -> str:
 
 def _labels(values: ArrayLike, name: str) -> NDArray[Any]:
     array = np.asarray(values)
-    whole = array.dtype.kind in "biuf" and np.isin(array, range(UNKNOWN, MAX_LABEL + 1)).all()
-    if array.ndim != 1 or not whole:
+    fits = array.dtype.kind in "biuf" and ((array >= UNKNOWN) & (array <= MAX_LABEL)).all()
+    if array.ndim != 1 or not fits or (array != array.astype(np.int8)).any():
         raise InputError(
             f"{name} must have shape (n_samples,) and hold whole numbers from 0, or -1 for unknown"
         )

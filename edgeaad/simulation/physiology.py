@@ -104,8 +104,8 @@ class _Noise:
         self._tail = self._frame()[:, self._n :]
 
     def next_block(self) -> np.ndarray:
-        head, tail = np.hsplit(self._frame(), 2)
-        block, self._tail = self._tail + head, tail
+        frame = self._frame()
+        block, self._tail = self._tail + frame[:, : self._n], frame[:, self._n :]
         return np.asarray(block)
 
     def _frame(self) -> np.ndarray:

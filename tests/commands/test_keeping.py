@@ -109,7 +109,7 @@ def test_replay_gives_the_runs_decisions_through_gaps_and_a_lost_board(
     assert any(decision["bad_channels"] for decision in live)
     assert edgeaad("replay", "day.eaadrec", "--json") == live
     kept = Journal("day.eaadrec").decisions()
-    assert [decision | {"link": "none"} for decision in kept] == live
+    assert [decision | {"link": "none", "accuracy": None} for decision in kept] == live
 
     slower = edgeaad("replay", "day.eaadrec", "--json", "--hop=2")
     assert [decision["t"] for decision in slower] == list(range(2, 33, 2))

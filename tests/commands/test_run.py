@@ -154,11 +154,13 @@ def test_a_closed_pipe_leaves_the_dsp_neutral(bench):
     assert bench.dsp.target_db == (0, 0)
 
 
-def test_an_unknown_sound_device_gets_the_list_of_those_there(bench, refused, monkeypatch):
+def test_an_unknown_sound_device_gets_the_list_of_those_there(bench, cli, monkeypatch):
     with sound_server() as variables:
         for name, value in variables.items():
             monkeypatch.setenv(name, value)
-        assert "choose from 0 (speaker)" in refused(*bench.arguments(audio="studio"))
+        result = cli(*bench.arguments(audio="studio"))
+    assert (result.returncode, result.stdout, result.stderr.count("\n")) == (2, "", 1)
+    assert "choose from 0 (speaker)" in result.stderr
 
 
 @pytest.mark.parametrize(

@@ -1,3 +1,4 @@
+import io
 import json
 import shlex
 import signal
@@ -34,11 +35,17 @@ def simulate(tmp_path):
     return start
 
 
-@pytest.fixture
-def talkers(tmp_path):
+@pytest.fixture(scope="module")
+def flac():
     """30 s of three talkers."""
-    audio = Listener(7, n_talkers=3).trial(30, with_audio=True).audio
-    soundfile.write(tmp_path / "talkers.flac", audio, 16000)
+    file, audio = io.BytesIO(), Listener(7, n_talkers=3).trial(30, with_audio=True).audio
+    soundfile.write(file, audio, 16000, format="FLAC")
+    return file.getvalue()
+
+
+@pytest.fixture
+def talkers(tmp_path, flac):
+    (tmp_path / "talkers.flac").write_bytes(flac)
     return "talkers.flac"
 
 
@@ -81,13 +88,13 @@ def test_it_shows_the_gains_that_arrive_and_warns_when_the_board_stops(simulate)
 
 @pytest.mark.parametrize(("number", "status"), [(signal.SIGTERM, 0), (signal.SIGINT, 130)])
 def test_a_signal_ends_it_tidily(simulate, tmp_path, number, status):
-    with simulate("--json", "--duration", 60, "--talkers", 4, "--mix", "mix.wav") as process:
+    with simulate("--json", "--duration", 20, "--talkers", 4, "--mix", "mix.wav") as process:
         setup = json.loads(process.stdout.readline())
         info = soundfile.info(setup["audio"])
         process.send_signal(number)
         assert process.wait(30) == status
         assert "Traceback" not in process.stderr.read()
-    assert (info.channels, info.duration) == (4, 60)
+    assert (info.channels, info.duration) == (4, 20)
     assert not Path(setup["audio"]).exists()
     assert soundfile.info(tmp_path / "mix.wav").channels == 1
 
@@ -113,7 +120,8 @@ def test_a_data_set_holds_the_listeners_of_consecutive_seeds(cli, tmp_path):
 
 def test_each_trial_hears_its_own_stretch_of_supplied_audio(cli, talkers, tmp_path):
     assert cli("simulate", "-o", "one", "--audio", talkers, "--trials", 1).returncode == 0
-    assert cli("simulate", "-o", "cut", "--audio", talkers, "--duration", 3).returncode == 0
+    cut = "-o", "cut", "--audio", talkers, "--duration", 3, "--trials", 3
+    assert cli("simulate", *cut).returncode == 0
     whole = load_recording(tmp_path / "one/listener00/trial00.npz").envelopes
     third = load_recording(tmp_path / "cut/listener00/trial02.npz").envelopes
     np.testing.assert_allclose(third[25:], whole[775:1125], atol=0.01 * whole.max())
@@ -126,7 +134,7 @@ def test_it_overwrites_only_when_forced(cli, refused, tmp_path):
     assert "--force" in refused("simulate", "-o", "data")
     assert "--force" in refused("simulate", "--mix", mine)
     assert mine.read_text() == "mine"
-    cli("simulate", "-o", "data", "--force", "--duration", 1)
+    cli("simulate", "-o", "data", "--force", "--duration", 1, "--trials", 1)
     assert load_recording(mine).duration == 1
 
 

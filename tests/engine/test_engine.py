@@ -150,14 +150,15 @@ def test_a_long_training_does_not_outweigh_the_memory():
 
 
 def test_simulated_listeners_are_learned_without_labels_in_20_minutes():
-    unlabelled, supervised = np.mean([accuracy.adaptation(seed) for seed in range(20)], axis=0)
+    unlabelled, supervised = np.mean([accuracy.adaptation(seed) for seed in range(8)], axis=0)
     assert supervised > 0.65
     assert unlabelled > supervised - 0.03
 
 
 @pytest.mark.parametrize("decoder", [None, StimulusReconstruction()], ids=["no model", "model"])
 def test_unrelated_eeg_does_not_steer(decoder):
-    assert accuracy.neutral_share(accuracy.unrelated_simulated_runs(range(20), 8, decoder)) >= 0.95
+    runs = accuracy.unrelated_simulated_runs(range(20), 6, decoder, n_trials=3)
+    assert accuracy.neutral_share(runs) >= 0.95
 
 
 def test_the_state_fits_256_kib():

@@ -1,6 +1,7 @@
 """The importer, on files that are laid out as the KU Leuven set is. They are not the originals."""
 
 import json
+import shutil
 
 import numpy as np
 import pytest
@@ -14,14 +15,15 @@ from support.listeners import easy_trial, with_audio
 PLAN = [("part1", 1, 1), ("part2", 2, 1), ("part1", 2, 2), ("rep_part2", 1, 2)]
 
 
-@pytest.fixture
-def download(tmp_path):
-    (tmp_path / "kul" / "stimuli").mkdir(parents=True)
+@pytest.fixture(scope="module")
+def original(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("kul")
+    (folder / "stimuli").mkdir()
     trials = np.empty((1, len(PLAN)), object)
     for i, (part, track, left) in enumerate(PLAN):
         trial = easy_trial(21, track - 1, fs=128, seed=int(part[-1]))
         for number, audio in enumerate(with_audio(trial, 8000).audio.T, 1):
-            soundfile.write(tmp_path / f"kul/stimuli/{part}_track{number}_dry.wav", audio, 8000)
+            soundfile.write(folder / f"stimuli/{part}_track{number}_dry.wav", audio, 8000)
         eeg = np.random.default_rng(i).normal(0, 10, (20 * 128, 64))
         eeg[:, 44:50] = trial.eeg[: len(eeg)]
         trials[0, i] = {
@@ -33,8 +35,13 @@ def download(tmp_path):
             "repetition": int(part.startswith("rep")),
         }
     for name in ("S1.mat", "S10.mat"):
-        savemat(tmp_path / "kul" / name, {"trials": trials})
-    return tmp_path / "kul"
+        savemat(folder / name, {"trials": trials})
+    return folder
+
+
+@pytest.fixture
+def download(original, tmp_path):
+    return shutil.copytree(original, tmp_path / "kul")
 
 
 def test_the_set_converts_and_evaluates(cli, download, tmp_path):

@@ -27,20 +27,23 @@ def tone(frequency, audio_fs, seconds=0.5):
     return np.sin(2 * np.pi * frequency * np.arange(seconds * audio_fs) / audio_fs + 0.3)
 
 
+def level_over(found, expected):
+    return found[10:-10].mean() / expected[10:-10].mean()
+
+
 def level_over_oracle(audio, audio_fs):
-    steady = slice(10, -10)
-    expected = oracle.envelope(audio, audio_fs, FS)[steady].mean()
-    return envelope(audio, audio_fs)[steady].mean() / expected
+    return level_over(envelope(audio, audio_fs), oracle.envelope(audio, audio_fs, FS))
 
 
-def lowest_correlation(audio, audio_fs):
-    """With the oracle, as the audio's peak goes from -50 to 0 dBFS."""
+def assert_follows_oracle(audio, audio_fs):
+    """As the audio's peak goes from -50 to 0 dBFS. Returns the lowest correlation."""
     audio = audio / np.abs(audio).max()
     expected = oracle.envelope(audio, audio_fs, FS)
-    return min(
-        oracle.band_passed_correlation(envelope(audio * 10 ** (db / 20), audio_fs), expected, FS)
-        for db in range(-50, 1, 10)
-    )
+    found = [envelope(np.float32(audio) * 10 ** (db / 20), audio_fs) for db in range(-50, 1, 10)]
+    lowest = min(oracle.band_passed_correlation(one, expected, FS) for one in found)
+    assert lowest >= 0.99
+    assert level_over(found[-1], expected) == pytest.approx(1.05, abs=0.02)
+    return lowest
 
 
 def hard_audio(rng, n_frames, n_talkers):
@@ -60,18 +63,14 @@ def test_real_speech_follows_the_oracle_at_every_level(real_data, audio_fs):
         channels, file_fs = soundfile.read(path, always_2d=True)
         for channel in channels.T:
             speech = oracle.resample(channel, file_fs, audio_fs)
-            correlations.append(lowest_correlation(speech, audio_fs))
-            assert level_over_oracle(speech, audio_fs) == pytest.approx(1.05, abs=0.02)
+            correlations.append(assert_follows_oracle(speech, audio_fs))
     print(f"lowest correlation at {audio_fs} Hz: {min(correlations):.4f}")
-    assert min(correlations) >= 0.99
 
 
 @pytest.mark.parametrize("audio_fs", [*AUDIO_RATES, 11025])
 def test_bursts_of_noise_follow_the_oracle_at_every_level(audio_fs):
     bursts = np.repeat(np.random.default_rng(1).random(25) ** 3, audio_fs // 5)
-    audio = bursts * noise(len(bursts))
-    assert lowest_correlation(audio, audio_fs) >= 0.99
-    assert level_over_oracle(audio, audio_fs) == pytest.approx(1.05, abs=0.02)
+    assert_follows_oracle(bursts * noise(len(bursts)), audio_fs)
 
 
 def test_full_scale_noise_reads_three():
