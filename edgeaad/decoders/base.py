@@ -43,6 +43,11 @@ class Validation:
     strength: float  # mean over RMS of the gate's evidence; 0 unless clearly above that
     beats_chance: bool
     rivals: Floats = field(repr=False)
+    leads: Floats = field(repr=False)  # what each stretch of one label adds above chance
+
+    @property
+    def n_trials(self) -> int:
+        return len(self.leads)
 
 
 class Decoder(ABC, Generic[Summary]):
@@ -76,7 +81,7 @@ class Decoder(ABC, Generic[Summary]):
         trials = same_channels([recordings] if isinstance(recordings, Recording) else recordings)
         summaries = [self.summarise(trial) for trial in trials]
         model = self.build(trials[0].channels, summaries, window)
-        self.validation_ = self._validate(trials, summaries)
+        self.validation_ = self._validate(trials, summaries, model)
         branch = model.branch
         if found := self.validation_:
             unproven = not (model.needs_audio or found.beats_chance)
@@ -115,7 +120,9 @@ class Decoder(ABC, Generic[Summary]):
             raise InputError("the decoder has no model yet: call fit first")
         return self.model_
 
-    def _validate(self, trials: list[Recording], summaries: list[Summary]) -> Validation | None:
+    def _validate(
+        self, trials: list[Recording], summaries: list[Summary], whole: Model
+    ) -> Validation | None:
         groups: dict[object, int] = {}
         folds = [groups.setdefault(t.stimulus or t, len(groups)) % VALIDATION_FOLDS for t in trials]
         scored = []
@@ -125,6 +132,8 @@ class Decoder(ABC, Generic[Summary]):
                 model = self.build(trials[0].channels, others, VALIDATION_WINDOW)
             except InputError:  # the rest lack a class, or have no usable samples
                 continue
+            if model.branch.n_classes < whole.branch.n_classes:  # they lack the highest direction
+                continue
             held_out = [trial for trial, its in zip(trials, folds, strict=True) if its == fold]
             scored += [self.score(model, trial, VALIDATION_WINDOW) for trial in held_out]
         evidence = np.concatenate([np.empty(0), *(part.evidence for part in scored)])
@@ -132,11 +141,13 @@ class Decoder(ABC, Generic[Summary]):
             return None
         n, accuracy = len(evidence), float(np.concatenate([part.correct for part in scored]).mean())
         strength = float(evidence.mean() / np.sqrt(np.mean(evidence**2)))
-        chance = 1 / talkers_of(trials[0], model)
+        chance = 1 / talkers_of(trials[0], whole)
         beats_chance = accuracy > chance + CLEAR_Z * sqrt(chance * (1 - chance) / n)
         strength = strength if strength * sqrt(n) > CLEAR_Z else 0.0
         rivals = np.concatenate([part.rivals for part in scored])
-        return Validation(accuracy, n, strength, beats_chance, rivals)
+        runs = [run for part in scored for run in np.split(part.correct, np.cumsum(part.lengths))]
+        leads = np.array([run.sum() - chance * len(run) for run in runs if len(run)]) / n
+        return Validation(accuracy, n, strength, beats_chance, rivals, leads)
 
 
 def same_channels(recordings: Iterable[Recording]) -> list[Recording]:

@@ -7,7 +7,16 @@ from functools import cache
 import numpy as np
 import pytest
 
-from edgeaad import Csp, Engine, InputError, Recording, Rgc, cross_validate, load_recording
+from edgeaad import (
+    Csp,
+    Engine,
+    InputError,
+    Recording,
+    Rgc,
+    cross_validate,
+    load_model,
+    load_recording,
+)
 from edgeaad.commands import main, run
 from edgeaad.commands.config import apply_config
 from edgeaad.files.model import Model
@@ -54,6 +63,22 @@ def test_replay_maps_a_direction_to_its_talker(decoder, tmp_path, capsys, monkey
         assert main(["replay", "trial.npz", "--model=m.eaad", option, "--json"]) == 0
         last = json.loads(capsys.readouterr().out.splitlines()[-1])
         assert (last["direction"], last["talker"], last["gains_db"]) == (2, np.argmax(gains), gains)
+
+
+@pytest.mark.parametrize(("n_misleading", "proven"), [(0, True), (2, False)])
+def test_train_judges_a_direction_model_by_whole_trials(tmp_path, capsys, n_misleading, proven):
+    trials = [facing(i % 2, seed=i) for i in range(8)]
+    trials[:n_misleading] = [replace(t, direction=1 - t.direction) for t in trials[:n_misleading]]
+    for i, trial in enumerate(trials):
+        trial.save(tmp_path / f"trial{i}.npz")
+    assert main(["train", str(tmp_path), "-o", str(tmp_path / "m.eaad"), "--json"]) == 0
+    held_out = json.loads(capsys.readouterr().out)["validation"]
+    assert held_out["accuracy"] > 0.65  # far above what as many independent windows reach
+    assert held_out["beats_chance"] == proven != load_model(tmp_path / "m.eaad").branch.unproven
+
+
+def test_a_fold_that_lacks_a_direction_is_not_scored():
+    assert Csp().fit([facing(k) for k in range(3)]).validation_ is None
 
 
 def test_a_config_file_places_the_talkers(tmp_path):
