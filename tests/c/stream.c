@@ -54,7 +54,10 @@ static rig open_rig(shape s, const eaad_model *model, eaad_isa isa) {
                                  .fs_mhz = 1000 * s.fs_hz,
                                  .steering = eaad_steering_defaults(s.n_talkers),
                                  .isa = isa};
-    eaad_envelope_config envelope = {s.audio_fs_hz, engine.fs_mhz, s.n_talkers, isa};
+    eaad_envelope_config envelope = {.audio_fs_hz = s.audio_fs_hz,
+                                     .fs_mhz = engine.fs_mhz,
+                                     .n_talkers = s.n_talkers,
+                                     .isa = isa};
     size_t engine_bytes = eaad_engine_size(&engine), envelope_bytes = eaad_envelope_size(&envelope);
     r.engine_memory = malloc(engine_bytes);
     r.envelope_memory = malloc(envelope_bytes);
