@@ -16,8 +16,7 @@ from edgeaad.files.load import load_recording
 from edgeaad.files.recording import Recording
 from edgeaad.live import LiveLoop
 from edgeaad.native.aligner import Block
-from edgeaad.simulation import terminal
-from edgeaad.simulation.cyton import CytonEmulator
+from edgeaad.simulation.cyton import PatientCyton
 from edgeaad.simulation.dsp import VirtualDsp
 from edgeaad.sources import brainflow_board
 from edgeaad.sources.audio import AudioBlock, AudioFile, RecordedAudio
@@ -166,10 +165,7 @@ def noise_with(envelopes):
 
 @pytest.mark.skipif(not brainflow_board.loads(), reason="BrainFlow cannot load")
 @pytest.mark.parametrize("attended", [0, 1])
-def test_real_eeg_through_brainflow_turns_the_other_talker_down(
-    real_data, tmp_path, monkeypatch, attended
-):
-    monkeypatch.setattr(terminal, "MAX_BACKLOG_BYTES", 1 << 21)  # all of it, for a slow reader
+def test_real_eeg_through_brainflow_turns_the_other_talker_down(real_data, tmp_path, attended):
     trials = [
         as_from_a_daisy(p) for p in sorted((real_data / "single-talker/listener01").iterdir())
     ]
@@ -181,7 +177,7 @@ def test_real_eeg_through_brainflow_turns_the_other_talker_down(
 
     arrived = []
     with (
-        CytonEmulator([eeg], daisy=True, speed=100) as emulator,
+        PatientCyton([eeg], daisy=True, speed=100) as emulator,
         VirtualDsp(speed=100) as dsp,
         closing(open_board("cyton-daisy", emulator.port, "brainflow")) as board,
         closing(AudioFile(tmp_path / "talkers.wav")) as sound,

@@ -14,7 +14,7 @@ import numpy as np
 import soundfile
 
 from edgeaad.calibration import CHECK_SECONDS, REST_SECONDS, plan
-from edgeaad.simulation.cyton import CytonEmulator
+from edgeaad.simulation.cyton import PatientCyton
 from edgeaad.simulation.listener import Listener
 
 TRIALS, SECONDS, SPEED = 12, 60, 300
@@ -33,7 +33,7 @@ def calibrate(seed: int, decoder: str, null: bool, folder: Path) -> dict:
         audio = np.concatenate([part.audio for part in parts])
         soundfile.write(folder / "talkers.wav", audio, int(parts[0].audio_fs))
         options.append("--audio=talkers.wav")
-    with CytonEmulator([part.eeg for part in parts], daisy=True, speed=SPEED) as board:
+    with PatientCyton([part.eeg for part in parts], daisy=True, speed=SPEED) as board:
         options += ["--board=cyton-daisy", "--driver=serial", f"--port={board.port}"]
         command = [sys.executable, "-m", "edgeaad", "calibrate", *options]
         result = subprocess.run(command, cwd=folder, capture_output=True, text=True)

@@ -136,6 +136,15 @@ class CytonEmulator(TerminalDevice):
                 self.ended.set()
 
 
+class PatientCyton(CytonEmulator):
+    """Waits for a host that falls behind, so that too high a speed costs time but no data."""
+
+    def _step(self, received: bytes) -> float | None:
+        if self._backlog and not received:
+            return TICK_SECONDS
+        return super()._step(received)
+
+
 def _encode(microvolts: Floats, first_counter: int) -> bytes:
     width = wire.CHANNELS_PER_PACKET
     (kept,) = np.nonzero(~np.isnan(microvolts).any(axis=1))

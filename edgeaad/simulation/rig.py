@@ -10,7 +10,7 @@ from typing import Self
 import numpy as np
 
 from edgeaad.files.atomic import StrPath
-from edgeaad.simulation.cyton import TICK_SECONDS, CytonEmulator
+from edgeaad.simulation.cyton import PatientCyton
 from edgeaad.simulation.dsp import VirtualDsp
 from edgeaad.simulation.listener import Listener, attended_talker
 from edgeaad.simulation.scene import BLOCK_S
@@ -18,15 +18,6 @@ from edgeaad.simulation.speech import AUDIO_FS
 
 BOARDS = {"cyton-daisy": (16, 125), "cyton": (8, 250)}  # channels and rate
 LIVE_TRIAL = 2**32  # a number that no data set reaches, so the live trial is never trained on
-
-
-class _PatientCyton(CytonEmulator):
-    """Waits for a host that falls behind, so that too high a speed costs time but no data."""
-
-    def _step(self, received: bytes) -> float | None:
-        if self._backlog and not received:
-            return TICK_SECONDS
-        return super()._step(received)
 
 
 class Rig:
@@ -59,7 +50,7 @@ class Rig:
         )
         daisy = (len(listener.channels), listener.fs) == BOARDS["cyton-daisy"]
         eeg = (block.eeg for block in self._trial())
-        self.board = _PatientCyton(eeg, daisy=daisy, speed=speed)
+        self.board = PatientCyton(eeg, daisy=daisy, speed=speed)
         self.dsp = VirtualDsp(self.n_talkers, speed=speed)
 
     def attended(self, t: float) -> int:

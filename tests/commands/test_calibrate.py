@@ -13,7 +13,7 @@ import soundfile
 from edgeaad import load_model, load_recording
 from edgeaad.calibration import plan
 from edgeaad.commands import main
-from edgeaad.simulation.cyton import CytonEmulator
+from edgeaad.simulation.cyton import PatientCyton
 from edgeaad.simulation.dsp import VirtualDsp
 from support.cued import CHECK, FS, REST, cued_listener
 from support.sound_server import sound_server
@@ -29,7 +29,7 @@ def bench(tmp_path, monkeypatch):
     with ExitStack() as stack:
 
         def plug(eeg, audio=None, speed=300):
-            port = stack.enter_context(CytonEmulator([eeg], daisy=True, speed=speed)).port
+            port = stack.enter_context(PatientCyton([eeg], daisy=True, speed=speed)).port
             command = ["calibrate", "--board=cyton-daisy", "--driver=serial", f"--port={port}"]
             if audio is not None:
                 soundfile.write("talkers.wav", audio, AUDIO_FS)
