@@ -100,8 +100,10 @@ def _label(name: str, cell: str, mark: str, line: int) -> int:
         -1, MAX_LABEL + 1
     ):
         return int(value)
+    sides = "left, right, " * (name == "direction")
     raise InputError(
-        f"line {line}: {name} is {text.quoted(cell)}; give a whole number from 0, or -1 for unknown"
+        f"line {line}: {name} is {text.quoted(cell)}; give {sides}a whole number from 0, or -1 for "
+        "unknown"
     )
 
 
