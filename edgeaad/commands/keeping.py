@@ -1,6 +1,9 @@
 """`run --state` and `run --record`. Their modules are imported only by a run that uses them."""
 
 import argparse
+import logging
+import re
+import time
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing
 from pathlib import Path
@@ -22,6 +25,8 @@ from edgeaad.native.binding import Int32, Mask
 if TYPE_CHECKING:
     from edgeaad.files.state import StateFile
 
+log = logging.getLogger(__name__)
+
 SAVE_EVERY_SECONDS = 60.0
 
 
@@ -29,7 +34,7 @@ def add_keeping_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("keeping").add_argument
     add("--state", type=Path, metavar="FILE", help="adapt, keep what is learned here, and resume")
     add("--save-every", type=seconds, metavar="S", help="seconds between saves of it (default 60)")
-    add("--record", type=Path, metavar="FILE", help="record the run, in a new .eaadrec file")
+    add("--record", type=Path, metavar="FILE", help="record to a new .eaadrec file, or a folder")
 
 
 class Keeper:
@@ -82,6 +87,9 @@ class Keeper:
         from edgeaad.files.readers.journal import Header
         from edgeaad.files.recorder import Recorder
 
+        if path.is_dir():
+            path = _next_recording(path)
+            log.info("recording to %s", path)
         header = Header(self.engine.fs, n_talkers, model, self._settings)
         recorder = stack.enter_context(closing(Recorder(path, header)))
         tap(self.engine, lambda block, made: recorder.add(*block, [one.to_dict() for one in made]))
@@ -97,6 +105,13 @@ def tap(engine: Engine, watcher: Callable[[Counts, list[Decision]], None]) -> No
         return decisions
 
     engine.process_counts = watched  # type: ignore[method-assign]
+
+
+def _next_recording(folder: Path) -> Path:
+    """Numbered as well as dated, because a Pi without a network boots at the same time again."""
+    found = (re.match(r"run-(\d+)-", path.name) for path in folder.iterdir())
+    number = 1 + max((int(match[1]) for match in found if match), default=0)
+    return folder / f"run-{number:04}-{time.strftime('%Y%m%d-%H%M')}.eaadrec"
 
 
 def _check_paths(args: argparse.Namespace) -> None:

@@ -134,6 +134,14 @@ def test_replay_gives_the_decisions_of_other_kinds_of_run(board, edgeaad, given,
     assert edgeaad("replay", "run", "--json") == live
 
 
+def test_a_folder_takes_a_new_recording_at_each_start(board, edgeaad):
+    Path("run-0007-20991231-2359.eaadrec").write_text("kept")
+    runs = [edgeaad(*board(), "--record=.", f"--duration={seconds}") for seconds in (1, 2)]
+    old, *new = sorted(Path().iterdir())
+    assert (old.read_text(), [path.name[:8] for path in new]) == ("kept", ["run-0008", "run-0009"])
+    assert [edgeaad("replay", path, "--json") for path in new] == runs
+
+
 def test_a_full_disk_is_said_once_and_stops_nothing(board, edgeaad):
     def limit():
         resource.setrlimit(resource.RLIMIT_FSIZE, (19_000, 19_000))
