@@ -168,6 +168,7 @@ def test_columns_are_found_by_name_where_they_have_names(read):
         (TABLES["gui6"].encode("utf-16"), {}, "UTF-8"),
         (resaved(TABLES["gui4"], mark=","), {}, "line 5 has 26 columns.*with a point"),
         (resaved(TABLES["gui6"], mark=","), {}, "line 6 has 50 columns.*with a point"),
+        (re.sub(r"\B(?=\d{3}\.)", "\xa0", TABLES["brainflow"]), {"board": "0"}, "plain number"),
         (gui_text(board_rows(EEG)[::-1]), {}, "order"),
         (gui_text(board_rows(EEG)[:0]), {}, "no samples"),
         ("", {}, "not a recording"),

@@ -39,7 +39,7 @@ FORMATS = (
     Format("OpenBCI SD card", "openbci_sd", TEXT_SUFFIXES,
            _LINE + rb'(?i:"?%ST(?:ART|OP) AT|[" ]*[0-9A-F]{2}(?:[",;\t ]+[0-9A-F]{6}\b){8})'),
     Format("BrainFlow CSV", "brainflow_csv", TEXT_SUFFIXES,
-           _LINE + rb'(?:[" ]*+[-+]?\d[\d.Ee+-]*+[" ]*+[,;\t]){6}'),
+           _LINE + rb'(?:[" ]*+[-+]?\d[\d.Ee+\xc2\xa0-]*+[" ]*+[,;\t]){6}'),
 )  # fmt: skip
 
 

@@ -42,7 +42,8 @@ class Card:
                     self._n_rows += 1
                     self._row_chars, self._heading = found.end(1), ""
                 elif content.strip(",") and not self._take_note(content):
-                    self._refuse(content, line, is_last=line == first + len(lines) - 1)
+                    as_written = block.split("\n")[line - first]
+                    self._refuse(as_written, line, is_last=line == first + len(lines) - 1)
             if samples:
                 yield _decode(samples)
 
