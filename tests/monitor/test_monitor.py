@@ -18,7 +18,7 @@ from edgeaad.dsp import SerialDsp
 from edgeaad.errors import InputError
 from edgeaad.files.model import Model
 from edgeaad.monitor import Server
-from edgeaad.monitor.server import MAX_CLIENTS
+from edgeaad.monitor.server import MAX_CLIENTS, _Handler
 from edgeaad.simulation.cyton import CytonEmulator
 from edgeaad.simulation.dsp import VirtualDsp
 from support.browser import CHROMIUM, browser_tab
@@ -98,7 +98,8 @@ def test_it_is_read_only_and_private(run):
         assert run.request("/feed", Host=host)[0] == 200
 
 
-def test_stalled_clients_neither_pile_up_nor_lock_others_out(run, capfd):
+def test_stalled_clients_neither_pile_up_nor_lock_others_out(run, capfd, monkeypatch):
+    monkeypatch.setattr(_Handler, "timeout", None)  # so that only the limit can drop them
     before = threading.active_count()
     with ExitStack() as stack:
         for i in range(2 * MAX_CLIENTS):
@@ -106,7 +107,7 @@ def test_stalled_clients_neither_pile_up_nor_lock_others_out(run, capfd):
             client.sendall([b"", b"GET / HTTP/1.1\r\nHo", b"\xff" * 50_000][i % 3])
         run.advance(3)
         assert len(run.news()["decisions"]) == 3
-        wait_until(lambda: threading.active_count() <= before + MAX_CLIENTS, timeout=2)
+        wait_until(lambda: threading.active_count() <= before + MAX_CLIENTS)
     assert capfd.readouterr() == ("", "")
 
 
