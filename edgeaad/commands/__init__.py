@@ -19,6 +19,7 @@ COMMANDS = {
     "doctor": "check the ports, the DSP and the electrodes, and say what to put right",
     "calibrate": "cue a listener through trials, and train and check a model",
     "replay": "run the engine on a recording",
+    "serve": "decode for another program, over standard input and output",
     "train": "fit a model to recordings",
     "evaluate": "compare decoders on trials or listeners that they have not seen",
     "info": "describe a recording, a model or an audio file",

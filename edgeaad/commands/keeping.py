@@ -30,11 +30,13 @@ log = logging.getLogger(__name__)
 SAVE_EVERY_SECONDS = 60.0
 
 
-def add_keeping_options(parser: argparse.ArgumentParser) -> None:
+def add_keeping_options(parser: argparse.ArgumentParser, record: bool = True) -> None:
     add = parser.add_argument_group("keeping").add_argument
     add("--state", type=Path, metavar="FILE", help="adapt, keep what is learned here, and resume")
     add("--save-every", type=seconds, metavar="S", help="seconds between saves of it (default 60)")
-    add("--record", type=Path, metavar="FILE", help="record to a new .eaadrec file, or a folder")
+    parser.set_defaults(record=None)
+    if record:
+        add("--record", type=Path, metavar="FILE", help="record to a new .eaadrec file, or a folder")
 
 
 class Keeper:
