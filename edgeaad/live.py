@@ -8,11 +8,13 @@ from typing import Protocol
 import numpy as np
 
 from edgeaad.engine import Decision, Engine
+from edgeaad.errors import InputError
 from edgeaad.native.aligner import Aligned, Aligner, Block
 from edgeaad.native.binding import Mask
 from edgeaad.native.quantize import AUDIO_VALID, BOARD_LOST, quantize_eeg
 from edgeaad.sources.audio import Audio, EegClock
 from edgeaad.sources.board import Board
+from edgeaad.sources.dsp_envelopes import DspEnvelopes
 from edgeaad.sources.envelopes import EnvelopeStream
 from edgeaad.sources.lumps import LumpWarning
 
@@ -23,6 +25,8 @@ AUDIO_LOST_SECONDS = 0.2
 
 
 class GainSink(Protocol):
+    """Takes a gain of 0 dB or less for each talker. The loop waits for it, so it must be quick."""
+
     def set_gains(self, gains_db: Sequence[float], /) -> None: ...
 
 
@@ -61,6 +65,16 @@ class _Steering:
             self._sink.set_gains(gains_db)
 
 
+def _envelopes_of(
+    audio: Audio | DspEnvelopes, fs: float, n_features: int
+) -> EnvelopeStream | DspEnvelopes:
+    if not isinstance(audio, DspEnvelopes):
+        return EnvelopeStream(audio, fs, n_features)
+    if n_features > 1:
+        raise InputError("this model needs more than the DSP's envelopes: give a sound input")
+    return audio
+
+
 class LiveLoop:
     """Feeds `engine` the board's channels at `columns` (all by default), and `audio` if any.
 
@@ -70,7 +84,7 @@ class LiveLoop:
     def __init__(
         self,
         board: Board,
-        audio: Audio | None,
+        audio: Audio | DspEnvelopes | None,
         engine: Engine,
         sink: GainSink | None = None,
         columns: Sequence[int] | None = None,
@@ -78,7 +92,7 @@ class LiveLoop:
         self._board, self._audio, self._engine = board, audio, engine
         self._steering = _Steering(sink, engine)
         self._columns = list(range(len(board.channels)) if columns is None else columns)
-        self._envelopes = EnvelopeStream(audio, board.fs, engine.n_features) if audio else None
+        self._envelopes = _envelopes_of(audio, board.fs, engine.n_features) if audio else None
         self._aligner = Aligner(
             board.fs,
             len(self._columns),

@@ -4,9 +4,10 @@ import time
 from statistics import median
 
 from edgeaad.checks.finding import Finding, failure
-from edgeaad.dsp import SerialDsp
+from edgeaad.dsp import OpenMha, SerialDsp, is_openmha
 from edgeaad.errors import InputError
 from edgeaad.native.link import DspHello
+from edgeaad.sources.dsp_envelopes import check_sends_envelopes
 
 ANSWER_SECONDS = 2.0
 N_PROBES, SECONDS_PER_PROBE = 10, 0.05
@@ -18,27 +19,40 @@ NO_ANSWER_REMEDY = (
 )
 
 
-def check_dsp(port: str, n_talkers: int | None) -> Finding:
+def check_dsp(port: str, n_talkers: int | None, needs_envelopes: bool = False) -> Finding:
     """Without `n_talkers`, any number that the DSP mixes will do."""
+    if is_openmha(port):
+        return _check_openmha(port, n_talkers or TALKER_COUNTS[0])
     hello = None
     try:
         with SerialDsp(port, n_talkers or TALKER_COUNTS[0]) as dsp:
             try:
-                return _probe(dsp, port, n_talkers or TALKER_COUNTS[0])
+                return _probe(dsp, port, needs_envelopes)
             finally:
                 hello = dsp.hello
     except InputError as error:
         if n_talkers is None and hello and hello.n_talkers in TALKER_COUNTS:
-            return check_dsp(port, hello.n_talkers)
+            return check_dsp(port, hello.n_talkers, needs_envelopes)
         return failure("dsp", error, NO_ANSWER_REMEDY)
 
 
-def _probe(dsp: SerialDsp, port: str, n_talkers: int) -> Finding:
+def _check_openmha(url: str, n_talkers: int) -> Finding:
+    try:
+        with OpenMha(url, n_talkers) as mha:
+            values = {"n_talkers": n_talkers, "round_trip": mha.round_trip}
+    except InputError as error:
+        return failure("dsp", error, "check the variable's name and the plugin's channels")
+    return Finding("dsp", "ok", f"{url} takes gains for {n_talkers} talkers", values=values)
+
+
+def _probe(dsp: SerialDsp, port: str, needs_envelopes: bool) -> Finding:
     if not dsp.wait_connected(ANSWER_SECONDS):
         return Finding("dsp", "failed", f"no DSP answers on {port}", NO_ANSWER_REMEDY)
+    if needs_envelopes:
+        check_sends_envelopes(dsp.hello)
     round_trips = []
     for _ in range(N_PROBES):
-        dsp.set_gains([0.0] * n_talkers)
+        dsp.set_gains([0.0] * dsp.n_talkers)
         time.sleep(SECONDS_PER_PROBE)
         round_trips.append(dsp.round_trip or 0.0)
     if dsp.state != "connected" or not (hello := dsp.hello):

@@ -11,11 +11,19 @@ from typing import Any
 
 from edgeaad.calibration import CHECK_SECONDS, REST_SECONDS, Session, Trial, plan
 from edgeaad.commands import run
-from edgeaad.commands.devices import add_device_options, complete_options, open_audio, open_eeg
+from edgeaad.commands.devices import (
+    add_device_options,
+    complete_options,
+    count_talkers,
+    open_audio,
+    open_dsp_audio,
+    open_eeg,
+)
 from edgeaad.commands.keeping import tap
 from edgeaad.commands.options import add_channels_option, chosen_channels, open_dsp, seconds
 from edgeaad.commands.signals import ending_on_signals
 from edgeaad.decoders import Csp, StimulusReconstruction
+from edgeaad.dsp import Dsp
 from edgeaad.engine import Engine
 from edgeaad.errors import InputError
 from edgeaad.evaluation.chain import with_best_chain
@@ -27,7 +35,6 @@ from edgeaad.files.load import load_recording
 from edgeaad.files.model import Model
 from edgeaad.files.readers.journal import Header
 from edgeaad.live import LiveLoop
-from edgeaad.sources.audio import Audio
 from edgeaad.sources.stimulus import LoopedFile, SwappingPlayback
 
 log = logging.getLogger(__name__)
@@ -108,15 +115,15 @@ def _assemble(args: argparse.Namespace, stack: ExitStack) -> tuple[Session, Live
     audio = open_audio(args, stack, LoopedFile, SwappingPlayback)
     source = audio.recording if isinstance(audio, SwappingPlayback) else audio
     file = source if isinstance(source, LoopedFile) else None
-    n_talkers = audio.n_talkers if audio else 0
+    n_talkers = count_talkers(args, audio)
     if args.decoder == "csp" and n_talkers > 2:
         raise InputError(f"csp tells left from right: give two talkers, not {n_talkers}")
     trials = plan(args.trials, n_talkers or 2, bool(file) and n_talkers == 2, args.seed or 0)
     model = Model.blank(chosen_channels(args, channels)).with_delay(args.audio_delay or 0)
     engine = Engine(model, board.fs, n_talkers=n_talkers or None)
-    loop = LiveLoop(board, audio, engine, None, find_channels(channels, model.channels))
-    if args.dsp:
-        _hold_neutral(args.dsp, engine, stack)
+    dsp = _hold_neutral(args.dsp, engine, stack) if args.dsp else None
+    talkers = audio or open_dsp_audio(args, dsp, board.fs)
+    loop = LiveLoop(board, talkers, engine, None, find_channels(channels, model.channels))
 
     def cue(index: int, trial: Trial) -> None:
         if isinstance(audio, SwappingPlayback):
@@ -128,15 +135,16 @@ def _assemble(args: argparse.Namespace, stack: ExitStack) -> tuple[Session, Live
     _make_folder(args.folder, stack)
     session = stack.enter_context(closing(Session(trials, args.seconds, header, args.folder, cue)))
     tap(engine, lambda block, _: session.add(block))
-    _introduce(args, session, file, audio)
+    _introduce(args, session, file)
     return session, loop
 
 
-def _hold_neutral(port: str, engine: Engine, stack: ExitStack) -> None:
+def _hold_neutral(port: str, engine: Engine, stack: ExitStack) -> Dsp:
     dsp = stack.enter_context(open_dsp(port, engine))
     if not dsp.wait_connected(DSP_ANSWER_SECONDS):
         raise InputError(f"no DSP answers on {port}; check the port and its firmware")
     tap(engine, lambda _, decisions: dsp.set_gains([0.0] * engine.n_talkers) if decisions else None)
+    return dsp
 
 
 def _make_folder(folder: Path, stack: ExitStack) -> None:
@@ -149,12 +157,10 @@ def _make_folder(folder: Path, stack: ExitStack) -> None:
         stack.callback(remove_if_empty)
 
 
-def _introduce(
-    args: argparse.Namespace, session: Session, file: LoopedFile | None, audio: Audio | None
-) -> None:
+def _introduce(args: argparse.Namespace, session: Session, file: LoopedFile | None) -> None:
     if file and not args.play:
         log.warning("there is no --play, so the listener hears nothing from this program")
-    if audio and not file:
+    if args.audio and not file:
         log.warning("live talkers cannot trade sides, so each stays on the side of their input")
     if file and file.duration < session.duration:
         log.warning(

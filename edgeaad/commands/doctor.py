@@ -16,7 +16,7 @@ from edgeaad.checks.host import check_brainflow, check_ports, check_sound
 from edgeaad.checks.link import check_dsp
 from edgeaad.commands import run
 from edgeaad.commands.config import apply_config
-from edgeaad.commands.devices import add_device_options, open_audio, open_eeg
+from edgeaad.commands.devices import add_device_options, count_talkers, open_audio, open_eeg
 from edgeaad.commands.options import add_channels_option, seconds
 from edgeaad.errors import InputError
 from edgeaad.files.boards import MAX_COUNT, MICROVOLTS_PER_COUNT
@@ -49,7 +49,7 @@ def main(args: argparse.Namespace) -> None:
     _check_options(args)
     board = _check_board(args) if args.board else []  # first, since it may refuse its options
     audio, n_talkers = _check_audio(args)
-    dsp = [check_dsp(args.dsp, n_talkers)] if args.dsp else []
+    dsp = [check_dsp(args.dsp, n_talkers, args.audio == "dsp")] if args.dsp else []
     findings = [*check_ports(), check_brainflow(), *check_sound(), *audio, *dsp, *board]
     passed = all(finding.level != "failed" for finding in findings)
     if args.json:
@@ -104,7 +104,7 @@ def _check_audio(args: argparse.Namespace) -> tuple[list[Finding], int | None]:
         except (InputError, OSError) as error:
             return [failure("audio", error, "check --audio and --play")], args.talkers
         if audio is None:
-            return [], args.talkers
+            return [], count_talkers(args, audio) or args.talkers
         message = f"{args.audio} gives {audio.n_talkers} talkers at {audio.fs:g} Hz"
         return [Finding("audio", "ok", message)], audio.n_talkers
 

@@ -36,7 +36,9 @@ def add_keeping_options(parser: argparse.ArgumentParser, record: bool = True) ->
     add("--save-every", type=seconds, metavar="S", help="seconds between saves of it (default 60)")
     parser.set_defaults(record=None)
     if record:
-        add("--record", type=Path, metavar="FILE", help="record to a new .eaadrec file, or a folder")
+        add(
+            "--record", type=Path, metavar="FILE", help="record to a new .eaadrec file, or a folder"
+        )
 
 
 class Keeper:

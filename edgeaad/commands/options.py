@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from edgeaad.dsp import SerialDsp
+from edgeaad.dsp import Dsp, OpenMha, SerialDsp, is_openmha
 from edgeaad.engine import Engine
 from edgeaad.errors import InputError
 from edgeaad.files.channels import find_channels
@@ -110,6 +110,7 @@ def make_engine(model: Model, fs: float, n_talkers: int | None, settings: dict[s
     return Engine(model, fs, n_talkers=n_talkers, **settings)
 
 
-def open_dsp(port: str, engine: Engine) -> SerialDsp:
+def open_dsp(address: str, engine: Engine) -> Dsp:
     """The link, which falls to neutral if a few decisions in a row fail to come."""
-    return SerialDsp(port, engine.n_talkers, hold=3 * max(engine.hop, 1))
+    link = OpenMha if is_openmha(address) else SerialDsp
+    return link(address, engine.n_talkers, hold=3 * max(engine.hop, 1))

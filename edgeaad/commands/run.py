@@ -5,12 +5,19 @@ import logging
 from contextlib import ExitStack, closing
 from typing import TYPE_CHECKING
 
-from edgeaad.commands.devices import add_device_options, complete_options, open_audio, open_eeg
+from edgeaad.commands.devices import (
+    add_device_options,
+    complete_options,
+    count_talkers,
+    open_audio,
+    open_dsp_audio,
+    open_eeg,
+)
 from edgeaad.commands.display import DecisionDisplay
 from edgeaad.commands.keeping import Keeper, add_keeping_options
 from edgeaad.commands.options import add_engine_options, open_dsp, seconds
 from edgeaad.commands.signals import ending_on_signals
-from edgeaad.dsp import SerialDsp
+from edgeaad.dsp import Dsp
 from edgeaad.errors import InputError
 from edgeaad.files.channels import find_channels
 from edgeaad.live import LiveLoop
@@ -27,7 +34,7 @@ MONITOR_PORT = "8350"
 def configure(parser: argparse.ArgumentParser) -> None:
     add_device_options(parser)
     add = parser.add_argument
-    add("--dsp", metavar="PORT", help="the DSP's serial port; without it nothing is steered")
+    add("--dsp", metavar="PORT", help="the DSP's serial port, or openmha://HOST/VARIABLE")
     add("--duration", metavar="S", type=seconds, help="stop after this many seconds of stream")
     add(
         "--monitor",
@@ -45,13 +52,12 @@ def main(args: argparse.Namespace) -> None:
     with ending_on_signals(), ExitStack() as stack:
         monitor = _open_monitor(args.monitor, stack)
         loop, dsp, keeper = _assemble(args, stack)
-        answered = dsp is not None and dsp.wait_connected(DSP_ANSWER_SECONDS)
         decisions = stack.enter_context(closing(loop.run(args.duration)))
         feed = monitor.watch(keeper.engine, dsp) if monitor else None
         log.info("reading board %s; Ctrl-C stops", args.board)
         if dsp is None:
             log.warning("there is no --dsp, so nothing is steered")
-        elif not answered:
+        elif dsp.state != "connected":
             log.warning("the DSP on %s has not answered yet; still trying", args.dsp)
         with DecisionDisplay(args.json) as display:
             for decision in decisions:
@@ -69,19 +75,20 @@ def _open_monitor(address: str | None, stack: ExitStack) -> "Server | None":
     return stack.enter_context(Server(address))
 
 
-def _assemble(
-    args: argparse.Namespace, stack: ExitStack
-) -> tuple[LiveLoop, SerialDsp | None, Keeper]:
+def _assemble(args: argparse.Namespace, stack: ExitStack) -> tuple[LiveLoop, Dsp | None, Keeper]:
     """Open and check every part, and start none. The DSP comes last, so it is closed first."""
     board, channels = open_eeg(args, stack)
     audio = open_audio(args, stack)
-    keeper = Keeper(args, stack, channels, board.fs, audio.n_talkers if audio else 0)
+    keeper = Keeper(args, stack, channels, board.fs, count_talkers(args, audio))
     engine = keeper.engine
-    if audio is None and engine.needs_audio:
+    if not args.audio and engine.needs_audio:
         raise InputError(
-            "decoding needs the talkers' audio: add --audio with a sound input or a file, "
+            "decoding needs the talkers' audio: add --audio with a sound input, a file or dsp, "
             "or use a direction model"
         )
     dsp = stack.enter_context(open_dsp(args.dsp, engine)) if args.dsp else None
     columns = find_channels(channels, engine.channels)
-    return LiveLoop(board, audio, engine, dsp, columns), dsp, keeper
+    if dsp:
+        dsp.wait_connected(DSP_ANSWER_SECONDS)
+    talkers = audio or open_dsp_audio(args, dsp, board.fs)
+    return LiveLoop(board, talkers, engine, dsp, columns), dsp, keeper

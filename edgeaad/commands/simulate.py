@@ -49,6 +49,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--board", choices=BOARDS, default="cyton-daisy", help="(default cyton-daisy)")
     add("--talkers", type=int, choices=(2, 3, 4), help="how many synthetic talkers (default 2)")
     add("--audio", type=Path, metavar="FILE", help="real talkers instead, one in each channel")
+    add("--dsp-audio", action="store_true", help="let the DSP send envelopes, for run --audio dsp")
     add("--lateralised", action="store_true", help="let the EEG show the attended direction too")
     add(
         "--switch-every",
@@ -72,6 +73,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def main(args: argparse.Namespace) -> None:
     if args.output and (args.mix or args.speed != 1):
         raise InputError("--mix and --speed are for the live stand-ins; leave them out with -o")
+    if args.dsp_audio and (args.output or args.speed != 1):
+        raise InputError("--dsp-audio runs in real time: leave out -o and --speed")
     if not args.output and (args.listeners, args.trials) != (None, None):
         raise InputError("--listeners and --trials describe a data set: add -o FOLDER")
     audio: Audio = read_audio(args.audio) if args.audio else (None, None)
@@ -145,9 +148,12 @@ def _serve(args: argparse.Namespace, listener: Listener, audio: Audio) -> None:
         audio=audio[0],
         audio_fs=audio[1],
         mix=args.mix,
+        dsp_audio=args.dsp_audio,
     )
     with ending_on_signals(), ExitStack() as stack:
-        if args.audio:
+        if args.dsp_audio:
+            audio_path = Path("dsp")
+        elif args.audio:
             audio_path = args.audio.resolve()
         else:
             folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="edgeaad-"))
@@ -194,6 +200,8 @@ def _run_command(setup: dict[str, str], listener: Listener) -> str:
     words = ["edgeaad", "run"]
     for option, value in setup.items():
         words += [f"--{option}", value]
+    if setup["audio"] == "dsp" and listener.n_talkers != 2:
+        words += ["--talkers", str(listener.n_talkers)]
     if listener.preset != "scalp":  # whose names the board has anyway
         words += ["--electrodes", ",".join(listener.channels)]
     return shlex.join(words)

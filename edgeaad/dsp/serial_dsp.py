@@ -3,24 +3,34 @@
 import logging
 import threading
 import time
+from collections import deque
 from collections.abc import Callable, Iterable
 from contextlib import closing, suppress
-from typing import Self
 
+from edgeaad.dsp.base import Dsp
 from edgeaad.dsp.port import Port
 from edgeaad.errors import InputError
-from edgeaad.native.link import TIMEOUT, VERSION, DspHello, LinkReport, LinkState, Sender
+from edgeaad.native.link import (
+    TIMEOUT,
+    VERSION,
+    DspHello,
+    EnvelopeFrame,
+    LinkReport,
+    LinkState,
+    Sender,
+)
 from edgeaad.ports import stable_name
 
 log = logging.getLogger(__name__)
 
 POLL_SECONDS = 0.025
 REOPEN_SECONDS = TIMEOUT  # so that no session outlives its port
+KEPT_FRAMES = 512  # of envelopes that nobody has taken yet
 
 _MISMATCHES = (LinkState.WRONG_VERSION, LinkState.WRONG_TALKERS)
 
 
-class SerialDsp:
+class SerialDsp(Dsp):
     """Opens `port` and keeps the DSP there at the newest gains, through resets and replugging.
 
     Gains that are not set again within `hold` seconds become neutral, so that a decoder that hangs
@@ -28,7 +38,9 @@ class SerialDsp:
     """
 
     def __init__(self, port: str, n_talkers: int, baud: int = 115200, *, hold: float = 3.0) -> None:
+        self.n_talkers = n_talkers
         self._sender = Sender(n_talkers, hold)
+        self._envelopes: deque[EnvelopeFrame] = deque(maxlen=KEPT_FRAMES)
         self._name, self._baud = stable_name(port), baud
         self._lock = threading.Condition()  # guards the sender and writing; notified as they move
         self._closed = threading.Event()
@@ -62,6 +74,11 @@ class SerialDsp:
         """What the DSP says of itself, with its own limit and slew; None while it is silent."""
         return self._report().dsp
 
+    def take_envelopes(self) -> list[EnvelopeFrame]:
+        """Those that the DSP has sent since the last call."""
+        with self._lock:
+            return [self._envelopes.popleft() for _ in range(len(self._envelopes))]
+
     def wait_connected(self, timeout: float) -> bool:
         """Whether the DSP connected within `timeout` seconds; InputError if it never can."""
         report = self._wait(lambda r: r.state in (LinkState.CONNECTED, *_MISMATCHES), timeout)
@@ -75,17 +92,11 @@ class SerialDsp:
             return
         listening = (LinkState.CONNECTING, LinkState.CONNECTED)
         try:
-            self.set_gains([0.0] * self._sender.n_talkers)
+            self.set_gains([0.0] * self.n_talkers)
             self._wait(lambda r: r.delivered or r.state not in listening, TIMEOUT)
         finally:
             self._closed.set()
             self._thread.join()
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        self.close()
 
     def _mismatch(self, dsp: DspHello) -> str:
         if dsp.version != VERSION:
@@ -94,7 +105,7 @@ class SerialDsp:
                 f"{VERSION}: update the older of the two"
             )
         return (
-            f"mixes {dsp.n_talkers} talkers, not {self._sender.n_talkers}: give edgeaad as many "
+            f"mixes {dsp.n_talkers} talkers, not {self.n_talkers}: give edgeaad as many "
             "audio channels as the DSP has talkers, or change its firmware"
         )
 
@@ -109,6 +120,11 @@ class SerialDsp:
 
     def _open(self) -> Port:
         return Port(self._name, self._baud, POLL_SECONDS)
+
+    def _receive(self, data: bytes) -> None:
+        now = time.monotonic()
+        if (blocks := self._sender.receive(data, now)) and (dsp := self._report().dsp):
+            self._envelopes.extend(EnvelopeFrame(*block, dsp.envelope_fs, now) for block in blocks)
 
     def _transmit(self) -> None:
         if self._port and (frame := self._sender.poll(time.monotonic())):
@@ -152,7 +168,7 @@ class SerialDsp:
         try:
             while not self._closed.is_set():
                 with self._lock:
-                    self._sender.receive(received, time.monotonic())
+                    self._receive(received)
                     self._transmit()
                     self._lock.notify_all()
                 self._announce()

@@ -6,7 +6,7 @@ from collections import deque
 from itertools import count, islice
 from typing import Any, NamedTuple
 
-from edgeaad.dsp import SerialDsp
+from edgeaad.dsp import Dsp
 from edgeaad.engine import Decision, Engine
 from edgeaad.native.binding import Int32, Mask
 
@@ -31,7 +31,7 @@ class _Entry(NamedTuple):
 class Feed:
     """Times `engine` from now on. The loop and the readers share no lock."""
 
-    def __init__(self, engine: Engine, dsp: SerialDsp | None) -> None:
+    def __init__(self, engine: Engine, dsp: Dsp | None) -> None:
         length = max(math.ceil(SPAN_SECONDS / engine.hop), MIN_DECISIONS)
         self._entries: deque[_Entry] = deque(maxlen=length)
         self._numbers = count(1)

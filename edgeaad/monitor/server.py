@@ -20,7 +20,7 @@ from ipaddress import IPv4Address, IPv6Address, ip_address
 from socketserver import ThreadingTCPServer
 from typing import Any
 
-from edgeaad.dsp import SerialDsp
+from edgeaad.dsp import Dsp
 from edgeaad.engine import Engine
 from edgeaad.errors import InputError
 from edgeaad.monitor.feed import Feed
@@ -100,7 +100,7 @@ class Server(ThreadingTCPServer):
         name = socket.gethostname() if host.is_unspecified else str(host)
         self.url = f"http://{f'[{name}]' if ':' in name else name}:{self.server_address[1]}/"
 
-    def watch(self, engine: Engine, dsp: SerialDsp | None) -> Feed:
+    def watch(self, engine: Engine, dsp: Dsp | None) -> Feed:
         """Start answering, and return the feed to which the caller adds each decision."""
         self.feed = Feed(engine, dsp)
         self._thread.start()

@@ -12,6 +12,8 @@ from edgeaad.native.binding import Int32, check, create, exact_rows, ffi, lib, t
 MB_PER_DB = 100
 VERSION: int = lib.EAAD_LINK_VERSION
 TIMEOUT: float = lib.EAAD_LINK_TIMEOUT_MS / 1000
+MIN_ENVELOPE_FS: int = lib.EAAD_MIN_FS_HZ
+MAX_ENVELOPE_FS: int = lib.EAAD_MAX_FS_HZ
 DEFAULT_LIMIT_DB: float = lib.EAAD_RECEIVER_DEFAULT_LIMIT_MB / MB_PER_DB
 DEFAULT_SLEW_DB_PER_S: float = lib.EAAD_RECEIVER_DEFAULT_SLEW_MB_PER_S / MB_PER_DB
 
@@ -44,6 +46,15 @@ class LinkReport(NamedTuple):
 class EnvelopeBlock(NamedTuple):
     counter: int  # of the first sample, modulo 2^32
     samples: Int32  # (n_samples, n_talkers)
+
+
+class EnvelopeFrame(NamedTuple):
+    """An `EnvelopeBlock` as it reached the host."""
+
+    counter: int
+    samples: Int32
+    fs: float
+    time: float  # by `time.monotonic`
 
 
 class MixerGains(NamedTuple):

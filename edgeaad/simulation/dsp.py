@@ -11,12 +11,32 @@ from numpy.typing import ArrayLike
 from edgeaad.errors import InputError
 from edgeaad.files.atomic import StrPath, replacing
 from edgeaad.native.binding import Floats
-from edgeaad.native.link import DEFAULT_LIMIT_DB, DEFAULT_SLEW_DB_PER_S, Receiver
+from edgeaad.native.envelope import Envelope
+from edgeaad.native.link import DEFAULT_LIMIT_DB, DEFAULT_SLEW_DB_PER_S, EnvelopeBlock, Receiver
 from edgeaad.simulation.mix import MixWriter
 from edgeaad.simulation.terminal import TerminalDevice, checked_speed
+from edgeaad.sources.audio import EegClock, RecordedAudio
 
 TICK_SECONDS = 0.01
 HISTORY_LENGTH = 30_000  # minutes of unceasing movement, in a few megabytes
+ENVELOPE_FS = 125
+
+
+class EnvelopeTap:
+    """The envelopes of `audio`, in real time from `started_at()`, which is None until then."""
+
+    def __init__(self, audio: RecordedAudio, started_at: Callable[[], float | None]) -> None:
+        self._audio, self._started_at = audio, started_at
+        self._envelope = Envelope(audio.fs, audio.n_talkers, ENVELOPE_FS)
+        self._counter = 0
+
+    def read(self, now: float) -> EnvelopeBlock | None:
+        start = self._started_at()
+        if start is None or not (heard := self._audio.read(EegClock(now - start, now))):
+            return None
+        block = EnvelopeBlock(self._counter, self._envelope.process(heard.frames))
+        self._counter += len(block.samples)
+        return block
 
 
 class VirtualDsp(TerminalDevice):
@@ -24,6 +44,7 @@ class VirtualDsp(TerminalDevice):
 
     `speed` hastens the ramp and the audio, to match a board of that speed. The return to neutral
     still starts after half a second of the wall clock, which the host's repeats keep to.
+    With `envelopes` it sends those up the link.
     """
 
     def __init__(
@@ -33,9 +54,12 @@ class VirtualDsp(TerminalDevice):
         speed: float = 1.0,
         limit_db: float = DEFAULT_LIMIT_DB,
         slew_db_per_s: float = DEFAULT_SLEW_DB_PER_S,
+        envelopes: EnvelopeTap | None = None,
     ) -> None:
         self._speed = checked_speed(speed)
-        self._receiver = Receiver(n_talkers, limit_db, slew_db_per_s * speed)
+        self._envelopes = envelopes
+        envelope_fs = ENVELOPE_FS if envelopes else 0
+        self._receiver = Receiver(n_talkers, limit_db, slew_db_per_s * speed, envelope_fs)
         now = time.monotonic()
         self._gains = self._receiver.update(now)
         self._history = deque([(now, *self.gains_db)], maxlen=HISTORY_LENGTH)
@@ -94,6 +118,8 @@ class VirtualDsp(TerminalDevice):
         if gains.applied_db != self.gains_db:
             self._history.append((now, *gains.applied_db))
         self._gains = gains
+        if self._envelopes and (block := self._envelopes.read(now)):
+            self._write(self._receiver.send_envelopes(*block))
         if self._mix:
             writer, started_at = self._mix
             start = started_at()

@@ -11,10 +11,11 @@ import numpy as np
 
 from edgeaad.files.atomic import StrPath
 from edgeaad.simulation.cyton import PatientCyton
-from edgeaad.simulation.dsp import VirtualDsp
+from edgeaad.simulation.dsp import EnvelopeTap, VirtualDsp
 from edgeaad.simulation.listener import Listener, attended_talker
 from edgeaad.simulation.scene import BLOCK_S
 from edgeaad.simulation.speech import AUDIO_FS
+from edgeaad.sources.audio import RecordedAudio
 
 BOARDS = {"cyton-daisy": (16, 125), "cyton": (8, 250)}  # channels and rate
 LIVE_TRIAL = 2**32  # a number that no data set reaches, so the live trial is never trained on
@@ -24,7 +25,8 @@ class Rig:
     """Serves `board.port` and `dsp.port` for the length of a `with` block.
 
     The talkers speak for `duration` seconds from the moment a host starts the board. The EEG goes
-    on after that, so that it is the audio that ends a host's run.
+    on after that, so that it is the audio that ends a host's run. With `dsp_audio`, which is for a
+    `speed` of 1, the DSP sends the talkers' envelopes.
     """
 
     def __init__(
@@ -37,6 +39,7 @@ class Rig:
         audio: np.ndarray | None = None,
         audio_fs: int | None = None,
         mix: StrPath | None = None,
+        dsp_audio: bool = False,
     ) -> None:
         self.n_talkers, self.audio_fs = listener.n_talkers, audio_fs or AUDIO_FS
         self._duration, self._switch_every = duration, switch_every
@@ -51,7 +54,9 @@ class Rig:
         daisy = (len(listener.channels), listener.fs) == BOARDS["cyton-daisy"]
         eeg = (block.eeg for block in self._trial())
         self.board = PatientCyton(eeg, daisy=daisy, speed=speed)
-        self.dsp = VirtualDsp(self.n_talkers, speed=speed)
+        heard = RecordedAudio(self.audio(), self.audio_fs, self.n_talkers)
+        tap = EnvelopeTap(heard, lambda: self.board.started_at) if dsp_audio else None
+        self.dsp = VirtualDsp(self.n_talkers, speed=speed, envelopes=tap)
 
     def attended(self, t: float) -> int:
         return int(attended_talker(t, 0, self._switch_every, self.n_talkers))

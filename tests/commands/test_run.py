@@ -172,7 +172,7 @@ def test_an_unknown_sound_device_gets_the_list_of_those_there(bench, cli, monkey
         ({"port": None}, "needs --port"),
         ({"dsp": "absent"}, "DSP's port absent"),
         ({"audio": None}, "needs the talkers' audio"),
-        ({"audio": "dsp"}, "cannot take audio from the DSP"),
+        ({"audio": "dsp", "dsp": None}, "add --dsp PORT"),
         ({"audio": "absent.wav"}, "no audio file"),
         ({"audio": "mono.wav"}, "one channel"),
         ({"audio": "slow.wav"}, "audio rate must be"),
