@@ -145,6 +145,9 @@ if(EAAD_PYTHON)
     DEPENDS tools/emit_binding.py ${headers})
   python_add_library(_core MODULE USE_SABI 3.11 WITH_SOABI _core.c ${helpers})
   set_source_files_properties(${helpers} PROPERTIES COMPILE_OPTIONS "${warnings}")
+  # GCC does not vectorise a comparison that might trap.
+  set_property(SOURCE csrc/binding/quantize.c APPEND PROPERTY
+               COMPILE_OPTIONS $<$<C_COMPILER_ID:GNU>:-fno-trapping-math>)
   target_include_directories(_core PRIVATE csrc/binding)
   target_link_libraries(_core PRIVATE edgeaad $<$<BOOL:${UNIX}>:m>)
   install(TARGETS _core DESTINATION edgeaad)

@@ -1,6 +1,7 @@
 #include "quantize.h"
 
 #include <math.h>
+#include <string.h>
 
 enum { FIRST_VALUE_HEADROOM = 64 };
 
@@ -12,10 +13,14 @@ static inline int32_t to_count(double x, double limit) {
     return (int32_t)(x + copysign(0.5, x));
 }
 
+/* Only the exponent of an infinity or a NaN carries into the sign bit. This form vectorises. */
 static bool all_finite(const double *row, size_t n) {
-    int finite = 1;
-    for (size_t i = 0; i < n; i++) finite &= row[i] - row[i] == 0;
-    return finite;
+    uint64_t carries = 0, bits;
+    for (size_t i = 0; i < n; i++) {
+        memcpy(&bits, row + i, sizeof bits);
+        carries |= (bits & UINT64_C(0x7ff) << 52) + (UINT64_C(1) << 52);
+    }
+    return carries >> 63 == 0;
 }
 
 void eaad_quantize_eeg(const double *microvolts, size_t n_samples, size_t n_channels,

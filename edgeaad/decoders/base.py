@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import tee
 from math import sqrt
 from typing import Generic, Self, TypeVar
 
@@ -98,22 +99,19 @@ class Decoder(ABC, Generic[Summary]):
         self._fitted().save(path)
 
     def score(self, model: Model, recording: Recording, window: float) -> Scored:
-        """Windows start afresh at each change of label, so that each lies wholly inside one."""
-        engine, stream = open_stream(model, recording, window, adapt=self.adapts)
-        correct, evidence, rivals = [np.empty(0, bool)], [np.empty(0)], [np.empty((0, 2))]
-        for label, stretch in stretches(stream, self.labels(recording)):
-            track = engine.track(stretch)
-            chosen = answers(engine, track)
-            counted = (chosen != UNKNOWN) & (label != UNKNOWN)
-            correct.append(chosen[counted] == label)
-            evidence.append(track.evidence[counted])
-            if engine.needs_audio:
-                scores = np.nan_to_num(track.scores[counted])
-                rivals.append(np.c_[scores[:, label], np.delete(scores, label, 1).max(axis=1)])
-        lengths = [len(part) for part in correct[1:]]
-        return Scored(
-            np.concatenate(correct), np.concatenate(evidence), np.concatenate(rivals), lengths
-        )
+        return self.score_windows(model, recording, [window])[0]
+
+    def score_windows(
+        self, model: Model, recording: Recording, windows: Sequence[float]
+    ) -> list[Scored]:
+        """For each length. Windows start afresh at each change of label, so that each lies wholly
+        inside one."""
+        opened = [open_stream(model, recording, window, adapt=self.adapts) for window in windows]
+        streams, labels = tee(opened[0][1], len(windows)), self.labels(recording)
+        return [
+            _scored(engine, stretches(stream, labels))
+            for (engine, _), stream in zip(opened, streams, strict=True)
+        ]
 
     def _fitted(self) -> Model:
         if not hasattr(self, "model_"):
@@ -148,6 +146,28 @@ class Decoder(ABC, Generic[Summary]):
         runs = [run for part in scored for run in np.split(part.correct, np.cumsum(part.lengths))]
         leads = np.array([run.sum() - chance * len(run) for run in runs if len(run)]) / n
         return Validation(accuracy, n, strength, beats_chance, rivals, leads)
+
+
+def _scored(engine: Engine, labelled: Iterable[tuple[int, Iterator[Counts]]]) -> Scored:
+    correct, evidence, rivals = [], [], [np.empty((0, 2))]
+    for label, stretch in labelled:
+        track = engine.track(stretch)
+        chosen = answers(engine, track)
+        counted = (chosen != UNKNOWN) & (label != UNKNOWN)
+        correct.append(chosen[counted] == label)
+        evidence.append(track.evidence[counted])
+        if engine.needs_audio:
+            rivals.append(rivals_of(track.scores[counted], label))
+    lengths = [len(part) for part in correct]
+    return Scored(
+        np.concatenate(correct), np.concatenate(evidence), np.concatenate(rivals), lengths
+    )
+
+
+def rivals_of(scores: Floats, attended: int) -> Floats:
+    """(n, 2): the attended talker's score, and the best other one."""
+    heard = np.nan_to_num(scores)
+    return np.column_stack((heard[:, attended], np.delete(heard, attended, 1).max(axis=1)))
 
 
 def same_channels(recordings: Iterable[Recording]) -> list[Recording]:

@@ -84,9 +84,9 @@ class Recording:
 
     def pick(self, channels: Sequence[str]) -> Self:
         """The same recording with only these channels, in this order."""
-        columns = find_channels(self.channels, channels)
-        if columns == list(range(len(self.channels))):
+        if tuple(channels) == self.channels:
             return self
+        columns = find_channels(self.channels, channels)
         names = tuple(self.channels[column] for column in columns)
         return replace(self, eeg=self.eeg.take(columns, axis=1), channels=names)
 
