@@ -123,6 +123,12 @@ class LabelFree(BackwardModel[Summary]):
         return self._solve(channels, statistics)
 
 
+def backward_settings(decoder: Decoder[Any]) -> dict[str, Any]:
+    """Those of a decoder's settings that a plain backward model takes too."""
+    shared = "band", "tmax", "reference", "audio_delay"
+    return {name: getattr(decoder, name) for name in shared if hasattr(decoder, name)}
+
+
 def pick_statistics(model: Model, channels: Sequence[str]) -> Int64:
     """A model's statistics as if it had only ever had these channels."""
     columns, n = find_channels(model.channels, channels), len(model.channels)

@@ -14,8 +14,10 @@ from edgeaad.decoders.reconstruction import (
     BackwardModel,
     LabelFree,
     StimulusReconstruction,
+    backward_settings,
     pick_statistics,
 )
+from edgeaad.decoders.unsupervised import UnsupervisedReconstruction
 from edgeaad.errors import InputError
 from edgeaad.files.model import Model
 from edgeaad.files.recording import Recording
@@ -38,8 +40,8 @@ class Candidates:
 class BestChannels(Decoder[Candidates]):
     """`decoder` on `k` electrodes; the model names them. They are dropped one at a time.
 
-    A backward model drops the one whose loss adds least to its squared error (the utility of
-    Narayanan and Bertrand 2020), and one that needs no labels uses none for this either. A
+    With audio, the one goes whose loss adds least to a backward model's squared error (the utility
+    of Narayanan and Bertrand 2020); a decoder that needs no labels uses none for this either. A
     classifier drops the one that adds least to the divergence between the classes' covariances.
     """
 
@@ -55,28 +57,37 @@ class BestChannels(Decoder[Candidates]):
     def summarise(self, recording: Recording) -> Candidates:
         if self.k > len(recording.channels):
             raise InputError(f"cannot choose {self.k} of only {len(recording.channels)} channels")
-        if not isinstance(self.decoder, BackwardModel):
+        if not self.needs_audio:
             return Candidates(self._class_scatter(recording), recording)
-        suffices = isinstance(self.decoder, StimulusReconstruction | LabelFree)
-        return Candidates(self.decoder.summarise(recording), None if suffices else recording)
+        suffices = type(self.decoder) is StimulusReconstruction
+        return Candidates(self._guide.summarise(recording), None if suffices else recording)
 
     def build(
         self, channels: Sequence[str], summaries: Sequence[Candidates], window: float
     ) -> Model:
         decoder, wholes = self.decoder, [summary.whole for summary in summaries]
-        if isinstance(decoder, BackwardModel):
-            model = decoder.build(channels, wholes, window)
-            averaged = decoder._branch(channels[: self.k]).reference == Reference.AVERAGE
-            chosen = [channels[i] for i in most_useful(model, self.k, averaged)]
+        if self.needs_audio:
+            model = self._guide.build(channels, wholes, window)
+            reference = self._guide._branch(channels[: self.k]).reference
+            chosen = [channels[i] for i in most_useful(model, self.k, reference)]
             if summaries[0].recording is None:
-                return decoder._solve(chosen, pick_statistics(model, chosen))
+                return decoder.build(chosen, [pick_statistics(model, chosen)], window)
         else:
             chosen = [channels[i] for i in most_telling(_class_covariances(wholes), self.k)]
         picked = [summary.recording.pick(chosen) for summary in summaries if summary.recording]
         return decoder.build(chosen, list(map(decoder.summarise, picked)), window)
 
-    def score(self, model: Model, recording: Recording, window: float) -> Scored:
-        return self.decoder.score(model, recording, window)
+    def score_windows(
+        self, model: Model, recording: Recording, windows: Sequence[float]
+    ) -> list[Scored]:
+        return self.decoder.score_windows(model, recording, windows)
+
+    @property
+    def _guide(self) -> BackwardModel[Any]:
+        """The plain backward model that chooses for any decoder that hears the audio."""
+        unlabelled = isinstance(self.decoder, LabelFree)
+        kind = UnsupervisedReconstruction if unlabelled else StimulusReconstruction
+        return kind(**backward_settings(self.decoder))
 
     def _class_scatter(self, recording: Recording) -> list[tuple[int, int, Floats]]:
         """Each stretch's label, length and sums of products, (n_bands, n_channels, n_channels)."""
@@ -86,14 +97,14 @@ class BestChannels(Decoder[Candidates]):
         return [(label, bands.shape[1], bands.swapaxes(1, 2) @ bands) for label, bands in runs]
 
 
-def most_useful(model: Model, k: int, averaged: bool) -> list[int]:
-    """From a backward model's statistics. If `averaged`, those left are their own reference, which
-    is to say that each lag's weights sum to 0."""
+def most_useful(model: Model, k: int, reference: Reference) -> list[int]:
+    """From a backward model's statistics. An average `reference` is that of the channels left,
+    which is to say that each lag's weights sum to 0."""
     n, n_lags = len(model.channels), model.branch.n_lags
     _, cross, blocks = np.split(np.asarray(model.statistics, float), [1, 1 + n_lags * n])
-    reference = np.eye(n) - averaged / n
-    covariance = block_toeplitz(reference @ blocks.reshape(n_lags, n, n) @ reference)
-    projection = np.kron(np.eye(n_lags), reference)
+    rereference = np.eye(n) - (reference == Reference.AVERAGE) / n
+    covariance = block_toeplitz(rereference @ blocks.reshape(n_lags, n, n) @ rereference)
+    projection = np.kron(np.eye(n_lags), rereference)
     inverse = projection @ np.linalg.solve(_ridged(covariance), projection)
     kept = list(range(n))
     while len(kept) > k:
