@@ -19,6 +19,8 @@ from edgeaad.decoders import DECODERS, Decoder
 from edgeaad.errors import InputError
 from edgeaad.evaluation.controls import CONTROLS
 from edgeaad.evaluation.crossval import SPLITS, evaluate
+from edgeaad.evaluation.report import check_report_path, write_report
+from edgeaad.evaluation.switching import SWITCH_EVERY_S
 from edgeaad.evaluation.tables import as_text
 from edgeaad.files.dataset import find_listeners
 from edgeaad.files.recording import Recording
@@ -57,6 +59,15 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     add("--side-information", action="store_true", help="take the prior from the other listeners")
     add("--allow-recurring-audio", action="store_true", help="train on held-out audio; it may leak")
+    add(
+        "--switches",
+        type=float,
+        nargs="?",
+        const=SWITCH_EVERY_S,
+        metavar="S",
+        help=f"compare trackers when attention switches every S seconds ({SWITCH_EVERY_S:g})",
+    )
+    add("--report", type=Path, metavar="FILE.html", help="write a page of plots and tables")
     add("--jobs", type=int, default=1, metavar="N", help="listeners at once (default: 1)")
     add("--audio-delay", type=float, default=0.0, metavar="S", help="as for train, but not auto")
     add_decoder_options(parser)
@@ -66,6 +77,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def main(args: argparse.Namespace) -> None:
     if args.jobs < 1:
         raise InputError(f"--jobs must be 1 or more, not {args.jobs}")
+    if args.report:
+        check_report_path(args.report)
+        args.switches = SWITCH_EVERY_S if args.switches is None else args.switches
     paths = find_listeners(args.dataset)
     first = _load(next(iter(paths.values()))[0], args, ())
     decoders = make_decoders(args.decoder, args, first, args.audio_delay)
@@ -82,6 +96,8 @@ def main(args: argparse.Namespace) -> None:
             controls=args.control or (),
             side_information=args.side_information,
             allow_recurring_audio=args.allow_recurring_audio,
+            electrode_weights=bool(args.report),
+            switch_every=args.switches,
             executor=executor,
             progress=progress,
         )
@@ -91,6 +107,8 @@ def main(args: argparse.Namespace) -> None:
         print(json.dumps({"decoder": name, **leading, **whole}))
     else:
         print(as_text(evaluation))
+    if args.report:
+        write_report(evaluation, args.report, args.dataset.resolve().name)
 
 
 def _load(path: Path, args: argparse.Namespace, decoders: Sequence[Decoder[Any]]) -> Recording:

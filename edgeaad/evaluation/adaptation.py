@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from edgeaad.decoders.base import Decoder, answers, open_stream
+from edgeaad.decoders.base import Decoder, answers, open_stream, rivals_of
 from edgeaad.decoders.features import stretches
 from edgeaad.engine import Engine
 from edgeaad.evaluation.trials import Loader, stretch_starts
@@ -21,16 +21,17 @@ def learns_in_order(decoder: Decoder[Any]) -> bool:
 
 def follow_session(
     decoder: Any, loaders: Sequence[Loader], windows: Sequence[float]
-) -> Iterator[tuple[Model, Recording, Floats]]:
-    """For each trial: the model after it, itself, and its counts as in `Tally.by_minute`."""
+) -> Iterator[tuple[Model, Recording, Floats, list[Floats]]]:
+    """For each trial: the model after it, itself, its counts as in `Tally.by_minute`, and for each
+    window length its scores as in `Scored.rivals`."""
     followers = [_Follower(decoder, window) for window in windows]
     elapsed = 0.0
     for load in loaders:
         trial = load()
         n_minutes = ceil((elapsed + trial.duration) / 60)
-        counts = [follower.score(trial, elapsed, n_minutes) for follower in followers]
+        counts, rivals = zip(*(f.score(trial, elapsed, n_minutes) for f in followers), strict=True)
         elapsed += trial.duration
-        yield followers[0].engine.model, trial, np.stack(counts, axis=-1)
+        yield followers[0].engine.model, trial, np.stack(counts, axis=-1), list(rivals)
 
 
 class _Follower:
@@ -39,12 +40,14 @@ class _Follower:
     def __init__(self, decoder: Any, window: float) -> None:
         self._decoder, self._window, self._has_answered = decoder, window, False
 
-    def score(self, trial: Recording, elapsed: float, n_minutes: int) -> Floats:
+    def score(self, trial: Recording, elapsed: float, n_minutes: int) -> tuple[Floats, Floats]:
         """Until the engine has a decoder, each window counts as a guess."""
         stream, labels = self._open(trial), self._decoder.labels(trial)
         counts, starts = np.zeros((2, n_minutes)), elapsed + stretch_starts(labels) / trial.fs
+        rivals = [np.empty((0, 2))]
         for start, (label, stretch) in zip(starts, stretches(stream, labels), strict=False):
-            chosen = answers(self.engine, self.engine.track(stretch))
+            track = self.engine.track(stretch)
+            chosen = answers(self.engine, track)
             guessing = ~np.logical_or.accumulate(chosen != UNKNOWN) & (not self._has_answered)
             self._has_answered |= not guessing.all()
             if label != UNKNOWN:
@@ -52,7 +55,8 @@ class _Follower:
                 correct = np.where(guessing, 1 / trial.n_talkers, chosen == label)
                 counted = guessing | (chosen != UNKNOWN)
                 counts += [np.bincount(minutes, each, n_minutes) for each in (correct, counted)]
-        return counts
+                rivals.append(rivals_of(track.scores[chosen != UNKNOWN], label))
+        return counts, np.concatenate(rivals)
 
     def _open(self, trial: Recording) -> Any:
         """Trials that are alike share an engine, or those under a minute would teach nothing."""

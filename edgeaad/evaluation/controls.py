@@ -15,10 +15,6 @@ N_PERMUTATIONS = 5
 MAX_PARTS = 5
 
 
-def title(control: str) -> str:
-    return f"{control} (INFLATED)" if control == WITHIN_TRIAL else control
-
-
 def with_mismatched_audio(load: Loader) -> Recording:
     """Backwards, the audio keeps each talker's spectrum and level, and none of it was heard."""
     r = load()

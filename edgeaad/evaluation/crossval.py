@@ -1,5 +1,7 @@
 """Cross-validation of one listener or of many, scored by the engine itself."""
 
+import logging
+import math
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Executor
 from contextlib import contextmanager
@@ -10,11 +12,14 @@ from edgeaad.decoders.base import Decoder
 from edgeaad.errors import InputError
 from edgeaad.evaluation.adaptation import learns_in_order
 from edgeaad.evaluation.controls import CONTROLS, MISMATCHED, N_PERMUTATIONS, PERMUTED, WITHIN_TRIAL
+from edgeaad.evaluation.following import HOLD_SECONDS
 from edgeaad.evaluation.listener import Lesson, Plan, Session, unwrapped
 from edgeaad.evaluation.results import DecoderResult, Evaluation, Pool, Tally, of_cohort
 from edgeaad.evaluation.trials import Trial, load
 from edgeaad.files.text import printable
 from edgeaad.native.steering import check_window
+
+log = logging.getLogger(__name__)
 
 SPLITS = "trial", "listener"
 Progress = Callable[[str, int, int], None]
@@ -56,6 +61,7 @@ def evaluate(
     side_information: bool = False,
     allow_recurring_audio: bool = False,
     electrode_weights: bool = False,
+    switch_every: float | None = None,
     executor: Executor | None = None,
     progress: Progress | None = None,
 ) -> Evaluation:
@@ -63,12 +69,17 @@ def evaluate(
 
     A trial is a `Recording`, or a function that loads one, which keeps memory small. Each of the
     `controls` is run too, for the decoders to which it applies. With `side_information`, those
-    that take a `prior` get the other listeners' model. Listeners are shared out by the `executor`.
+    that take a `prior` get the other listeners' model. `switch_every` so many seconds runs the
+    switch test on the shortest windows. Listeners are shared out by the `executor`, and
     `progress` is called with a pass's name, the steps done and the steps in all.
     """
     windows = _checked(windows)
     if not decoders or not listeners or not all(listeners.values()):
         raise InputError("give one or more decoders, and one or more listeners with their trials")
+    if switch_every is not None and not 2 * HOLD_SECONDS <= switch_every < math.inf:
+        raise InputError(
+            f"switches must be {2 * HOLD_SECONDS} s or more apart, not {switch_every:g}"
+        )
     _check_split(decoders, split, side_information, len(listeners))
     applicable = _applicable(controls, decoders)
     results = {}
@@ -79,12 +90,16 @@ def evaluate(
         if plan.pupil:  # then all listeners need the same channels
             plan = replace(plan, channels=load(next(iter(listeners.values()))[0]).channels)
         cohort = _Cohort(listeners, executor, progress)
-        result = cohort.run(name, [replace(plan, with_weights=electrode_weights)])
+        result = cohort.run(
+            name, [replace(plan, with_weights=electrode_weights, switch_every=switch_every)]
+        )
         for control in applicable[name]:
-            found = cohort.run(f"{name}, {control}", _control_plans(plan, control))
-            result.controls[control] = replace(found, inflated=control == WITHIN_TRIAL)
+            plans = _control_plans(plan, control)
+            result.controls[control] = cohort.run(f"{name}, {control}", plans)
+        if result.inflated:
+            log.warning("%s was trained on audio that it was scored on, so may be inflated", name)
         results[name] = result
-    return Evaluation(windows, split, side_information, allow_recurring_audio, results)
+    return Evaluation(windows, split, side_information, switch_every, results)
 
 
 def _checked(windows: Sequence[float]) -> list[float]:
@@ -164,7 +179,7 @@ class _Cohort:
         for name, tallies in pooled.items():
             with _naming(name):
                 pools[name] = Pool(tallies, plans[0].windows)
-        return of_cohort(pools)
+        return of_cohort(pools, plans[0].switch_every)
 
 
 def _teach(plan: Plan, name: str, trials: Sequence[Trial], number: int) -> list[Lesson]:

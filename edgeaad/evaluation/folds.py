@@ -10,31 +10,24 @@ from edgeaad.evaluation.recurring import share_audio
 from edgeaad.evaluation.trials import Survey
 
 Teachers = tuple[int, ...]
-ALLOW = "record other audio, or accept the leak with --allow-recurring-audio"
 
 
-def other_trials(trials: Sequence[Survey], allow_recurring_audio: bool) -> list[Teachers]:
-    """For each of a listener's trials, those that share no audio with it."""
-    if len(trials) < 2:
+def leave_out(
+    trials: Sequence[Survey], others: Sequence[Survey] | None, allow_recurring_audio: bool
+) -> tuple[list[Teachers], bool]:
+    """For each of a listener's trials, those that share no audio with it: of the `others`, or
+    without them of the listener's own.
+
+    Where that would leave none, it takes them all, and the flag says that some trial leaks so.
+    """
+    if others is None and len(trials) < 2:
         raise InputError("leaving one trial out takes two or more recordings of a listener")
-    barred = np.eye(len(trials), dtype=bool)
-    if not allow_recurring_audio:
-        barred |= share_audio(*[[trial.heard for trial in trials]] * 2)
-    if barred.all(axis=1).any():
-        raise InputError(f"a trial shares its audio with all the others, so none is left; {ALLOW}")
-    return [tuple(np.flatnonzero(~row).tolist()) for row in barred]
-
-
-def other_listeners(
-    trials: Sequence[Survey], others: Sequence[Survey], allow_recurring_audio: bool
-) -> list[Teachers]:
-    """For each of a listener's trials, those of the `others` that share no audio with it."""
-    if allow_recurring_audio:
-        return [tuple(range(len(others)))] * len(trials)
-    barred = share_audio([trial.heard for trial in trials], [trial.heard for trial in others])
-    if barred.all(axis=1).any():
-        raise InputError(f"the other listeners heard only the audio of one trial here; {ALLOW}")
-    return [tuple(np.flatnonzero(~row).tolist()) for row in barred]
+    candidates = trials if others is None else others
+    shared = share_audio([trial.heard for trial in trials], [trial.heard for trial in candidates])
+    allowed = ~np.eye(len(trials), dtype=bool) if others is None else np.ones_like(shared)
+    leaks = allow_recurring_audio | ~np.any(allowed & ~shared, axis=1, keepdims=True)
+    allowed &= leaks | ~shared
+    return [tuple(np.flatnonzero(row).tolist()) for row in allowed], bool(np.any(allowed & shared))
 
 
 def other_parts(n_trials: int, n_parts: int) -> list[Teachers]:

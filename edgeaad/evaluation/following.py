@@ -27,11 +27,13 @@ def following(attended: np.ndarray, gains_db: np.ndarray, hop: float) -> Followi
         favoured=float(np.mean(lead_db > 0)),
         misled=float(np.mean(lead_db < 0)),
         neutral=float(np.mean(lead_db == 0)),
-        switch_delays=[_delay(favoured, hop) for favoured in stretches[1:]],
+        switch_delays=[time_to_follow(favoured, hop) for favoured in stretches[1:]],
     )
 
 
-def _delay(favoured: np.ndarray, hop: float) -> float | None:
+def time_to_follow(right: np.ndarray, hop: float) -> float | None:
+    """The seconds into a stretch from which `right` holds for `HOLD_SECONDS`, if it ever does."""
     hold = math.ceil(HOLD_SECONDS / hop)
-    starts = range(len(favoured) - hold + 1)
-    return next((i * hop for i in starts if favoured[i : i + hold].all()), None)
+    so_far = np.concatenate(([0], np.cumsum(right)))
+    starts = np.flatnonzero(so_far[hold:] - so_far[:-hold] == hold)
+    return int(starts[0]) * hop if len(starts) else None

@@ -5,13 +5,12 @@ from collections.abc import Iterator, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import repeat
 from typing import Any
 
 import numpy as np
 
 from edgeaad.decoders.base import Decoder, Scored
-from edgeaad.decoders.reconstruction import StimulusReconstruction
+from edgeaad.decoders.reconstruction import StimulusReconstruction, backward_settings
 from edgeaad.decoders.selection import BestChannels
 from edgeaad.errors import InputError
 from edgeaad.evaluation import controls, folds
@@ -37,6 +36,7 @@ class Plan:
     side_information: bool = False
     allow_recurring_audio: bool = False
     with_weights: bool = False
+    switch_every: float | None = None
     channels: Sequence[str] | None = None
     control: str | None = None
     draw: int = 0
@@ -48,9 +48,7 @@ class Plan:
             return self.decoder
         if not self.side_information:
             return None
-        own = vars(unwrapped(self.decoder))
-        shared = "band", "tmax", "reference", "audio_delay"
-        return StimulusReconstruction(**{name: own[name] for name in shared if name in own})
+        return StimulusReconstruction(**backward_settings(unwrapped(self.decoder)))
 
 
 def unwrapped(decoder: Decoder[Any]) -> Any:
@@ -69,6 +67,7 @@ class Session:
         if not any(trial.labelled for trial in self.trials):
             raise InputError("the recordings have no labels to score against")
         self.channels, self.n_parts = self.trials[0].channels, 1
+        self.inflated = plan.control == controls.WITHIN_TRIAL
         if plan.control:
             self._apply_control(np.random.default_rng([number, plan.draw]))
         self.stratified = not self.hears and have_one_label_each(self.trials)
@@ -87,7 +86,7 @@ class Session:
         summaries = []
         if plan.pupil:
             surveys = [trial for trial, _ in others]
-            outside = folds.other_listeners(self.trials, surveys, plan.allow_recurring_audio)
+            outside = self._leave_out(surveys)
         if not in_order and not plan.across_listeners:
             own = self._own_teachers()
             summaries = [plan.decoder.summarise(load()) for load in self.loaders]
@@ -96,16 +95,17 @@ class Session:
             if trial.labelled:
                 held_out[own[index], outside[index]].append(index)
 
-        tallies: list[Tally] = []
+        tallies: dict[int, Tally] = {}
         for (ours, theirs), indices in held_out.items():
             lessons = [others[i][1] for i in theirs]
             decoder = self._with_prior(lessons) if plan.side_information else plan.decoder
             if in_order:
-                tallies += self._follow(decoder, indices)
+                found = self._follow(decoder, indices)
             else:
                 taught = lessons if plan.across_listeners else [summaries[i] for i in ours]
-                tallies += self._fold(decoder, taught, indices)
-        return tallies
+                found = self._fold(decoder, taught, indices)
+            tallies.update(zip(indices, found, strict=True))
+        return [tallies[index] for index in sorted(tallies)]
 
     def _survey(self) -> list[Survey]:
         return [survey(self.plan.decoder, load()) for load in self.loaders]
@@ -123,10 +123,15 @@ class Session:
             ]
         self.trials = self._survey()
 
+    def _leave_out(self, others: Sequence[Survey] | None = None) -> list[Teachers]:
+        teachers, leaks = folds.leave_out(self.trials, others, self.plan.allow_recurring_audio)
+        self.inflated |= leaks
+        return teachers
+
     def _own_teachers(self) -> list[Teachers]:
         if self.n_parts > 1:
             return folds.other_parts(len(self.trials) // self.n_parts, self.n_parts)
-        teachers = folds.other_trials(self.trials, self.plan.allow_recurring_audio)
+        teachers = self._leave_out()
         if self.stratified:
             return [folds.balanced(own, index, self.trials) for index, own in enumerate(teachers)]
         return teachers
@@ -142,24 +147,29 @@ class Session:
         self, decoder: Decoder[Any], summaries: Sequence[Any], held_out: Sequence[int]
     ) -> Iterator[Tally]:
         windows = self.plan.windows
-        if decoder.depends_on_window:
-            models = [decoder.build(self.channels, summaries, window) for window in windows]
-        else:
-            models = [decoder.build(self.channels, summaries, windows[0])] * len(windows)
+        groups = [[window] for window in windows] if decoder.depends_on_window else [windows]
+        models = [decoder.build(self.channels, summaries, group[0]) for group in groups]
         for index in held_out:
             recording = self.loaders[index]()
-            scored = list(map(decoder.score, models, repeat(recording), windows))
-            counts = np.stack([_by_stretch(each) for each in scored], axis=-1)
-            yield self._tally(index, models[0], recording, counts)
+            scored = [
+                found
+                for model, group in zip(models, groups, strict=True)
+                for found in decoder.score_windows(model, recording, group)
+            ]
+            counts = np.stack([_by_stretch(found) for found in scored], axis=-1)
+            yield self._tally(index, models[0], recording, counts, [s.rivals for s in scored])
 
     def _follow(self, decoder: Decoder[Any], held_out: Sequence[int]) -> Iterator[Tally]:
         session = follow_session(decoder, self.loaders[: max(held_out) + 1], self.plan.windows)
-        for index, (model, recording, by_minute) in enumerate(session):
+        for index, (model, recording, by_minute, rivals) in enumerate(session):
             if index in held_out:
-                tally = self._tally(index, model, recording, by_minute.sum(axis=1, keepdims=True))
+                counts = by_minute.sum(axis=1, keepdims=True)
+                tally = self._tally(index, model, recording, counts, rivals)
                 yield replace(tally, by_minute=by_minute)
 
-    def _tally(self, index: int, model: Model, recording: Recording, counts: Floats) -> Tally:
+    def _tally(
+        self, index: int, model: Model, recording: Recording, counts: Floats, rivals: list[Floats]
+    ) -> Tally:
         """`counts` is (correct or counted, stretch of one label, window length)."""
         plan, trial, decoder = self.plan, self.trials[index], unwrapped(self.plan.decoder)
         # A classifier can be right or wrong about a whole stretch at once, and a permutation about
@@ -167,14 +177,19 @@ class Session:
         in_runs = plan.control == controls.PERMUTED
         if self.hears or in_runs:
             counts = counts.sum(axis=1, keepdims=True)
+        switches = plan.switch_every and self.hears and trial.n_talkers == 2
         return Tally(
-            counts[0],
-            counts[1],
-            in_runs or not (self.hears or plan.control == controls.WITHIN_TRIAL),
-            1 / trial.n_talkers if self.hears else self._guessable(),
-            trial.only_label if self.stratified else None,
-            None if decoder is plan.decoder else model.channels,
-            electrode_weights(decoder, model, recording) if plan.with_weights else None,
+            correct=counts[0],
+            counted=counts[1],
+            errs_in_runs=in_runs or not (self.hears or plan.control == controls.WITHIN_TRIAL),
+            inflated=self.inflated,
+            guessable=1 / trial.n_talkers if self.hears else self._guessable(),
+            stratum=trial.only_label if self.stratified else None,
+            channels=None if decoder is plan.decoder else model.channels,
+            electrode_weights=electrode_weights(decoder, model, recording)
+            if plan.with_weights
+            else None,
+            rivals=rivals[int(np.argmin(plan.windows))] if switches else None,
         )
 
     def _guessable(self) -> float:

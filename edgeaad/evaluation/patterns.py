@@ -20,7 +20,7 @@ def electrode_weights(
     decoder: Decoder[Any], model: Model, recording: Recording
 ) -> dict[str, float] | None:
     """From 0 to 1 for each of the model's channels; None for a model that has no such thing."""
-    recording = recording.pick(model.channels)
+    recording, model = recording.pick(model.channels), model.as_seed()
     if own := getattr(decoder, "electrode_weights", None):
         weights = np.abs(np.asarray(own(model, recording), float))
     elif model.weights is not None and model.branch.kind in _PATTERNS:
@@ -41,10 +41,10 @@ def electrode_weights(
 
 
 def _backward(model: Model, rows: Floats) -> Floats:
-    """(n_lags, n_channels). For CCA, that of the strongest pair."""
+    """(n_lags, n_channels)."""
     n_lags, n = model.branch.n_lags, len(model.channels)
     lagged = np.lib.stride_tricks.sliding_window_view(rows[:, 0], n_lags, axis=0)
-    weights = np.asarray(model.weights, float)[: n_lags * n].reshape(n_lags, n)
+    weights = np.asarray(model.weights, float).reshape(n_lags, n)
     patterns: Floats = np.einsum("tcl,t->lc", lagged, np.einsum("tcl,lc->t", lagged, weights))
     return patterns
 
@@ -62,4 +62,4 @@ def _spatial(model: Model, rows: Floats) -> Floats:
     return unit
 
 
-_PATTERNS = {Kind.RECONSTRUCTION: _backward, Kind.CCA: _backward, Kind.CSP: _spatial}
+_PATTERNS = {Kind.RECONSTRUCTION: _backward, Kind.CSP: _spatial}

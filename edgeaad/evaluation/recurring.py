@@ -53,9 +53,10 @@ def share_audio(these: Sequence[Heard], those: Sequence[Heard]) -> NDArray[np.bo
 def _sound_alike(these: Sequence[Heard], those: Sequence[Heard]) -> NDArray[np.bool_]:
     (ours, our_span, our_trial), (theirs, their_span, their_trial) = _rows(these), _rows(those)
     alike = np.zeros((len(these), len(those)), bool)
+    their_squares = theirs**2
     for offset in range(-MAX_OFFSET_S * RATE, MAX_OFFSET_S * RATE + 1):
-        moved, span = np.roll(ours, offset, axis=1), np.roll(our_span, offset, axis=1)
-        norms = np.sqrt((moved**2 @ their_span.T) * (span @ (theirs**2).T))
+        moved, span = np.roll([ours, our_span], offset, axis=2)
+        norms = np.sqrt((moved**2 @ their_span.T) * (span @ their_squares.T))
         same = (moved @ theirs.T > SAME * norms) & (span @ their_span.T >= MIN_OVERLAP_S * RATE)
         rows, columns = np.nonzero(same)
         alike[our_trial[rows], their_trial[columns]] = True

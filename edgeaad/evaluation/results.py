@@ -16,6 +16,7 @@ from edgeaad.evaluation.significance import (
     threshold_of_guesses,
     threshold_of_runs,
 )
+from edgeaad.evaluation.switching import Switching, compare_followers, mean_over
 from edgeaad.native.binding import Floats
 
 
@@ -25,16 +26,19 @@ class Tally:
 
     If it `errs_in_runs`, only the runs are independent of each other. `guessable` is the share of
     the windows that needs no EEG. The trials of each `stratum` together weigh the same.
+    `rivals` is the shortest windows' scores, for the switch test.
     `by_minute` is (correct or counted, minute of the session, window length).
     """
 
     correct: Floats
     counted: Floats
     errs_in_runs: bool
+    inflated: bool
     guessable: float
     stratum: int | None
     channels: tuple[str, ...] | None = None
     electrode_weights: dict[str, float] | None = None
+    rivals: Floats | None = None
     by_minute: Floats | None = None
 
 
@@ -52,11 +56,13 @@ class Accuracy:
     interval: list[Interval]
     chance: float
     threshold: list[float]
+    inflated: bool  # it was trained on audio or trials that it was scored on
     n_windows: list[int]
     mesd: float | None
     electrode_weights: dict[str, float] | None
     best_channels: dict[str, float] | None  # the share of held-out trials for which each was chosen
     adaptation: list[Minute] | None
+    switches: dict[str, Switching] | None  # for each tracker
 
 
 @dataclass(frozen=True)
@@ -65,7 +71,6 @@ class DecoderResult(Accuracy):
 
     listeners: dict[str, Accuracy]
     controls: dict[str, "DecoderResult"] = field(default_factory=dict)
-    inflated: bool = False
 
 
 @dataclass(frozen=True)
@@ -73,7 +78,7 @@ class Evaluation:
     windows: list[float]
     split: str
     side_information: bool
-    allow_recurring_audio: bool
+    switch_every: float | None
     decoders: dict[str, DecoderResult]
 
 
@@ -97,7 +102,7 @@ class Pool:
         self.chance = round(float(np.average(guessable, weights=self.counted[:, 0])), 6)
         self.leads = (self.correct - self.chance * self.counted) / self.n_windows
 
-    def result(self) -> Accuracy:
+    def result(self, switch_every: float | None = None) -> Accuracy:
         accuracy = (self.correct.sum(axis=0) / self.counted.sum(axis=0)).tolist()
         chosen = [dict.fromkeys(tally.channels, 1.0) for tally in self.tallies if tally.channels]
         minutes = [tally.by_minute for tally in self.tallies if tally.by_minute is not None]
@@ -106,16 +111,24 @@ class Pool:
             interval=list(map(interval_over_runs, self.correct.T, self.counted.T)),
             chance=self.chance,
             threshold=_thresholds([self], self.chance),
+            inflated=any(tally.inflated for tally in self.tallies),
             n_windows=self.n_windows.astype(int).tolist(),
             mesd=mesd(self.windows, accuracy).mesd if max(accuracy) > 0.5 else None,
             electrode_weights=_mean_by_channel([tally.electrode_weights for tally in self.tallies]),
             best_channels=_mean_by_channel(chosen),
             adaptation=_summed([list(map(Minute, *part.tolist())) for part in minutes]),
+            switches=self._switches(switch_every),
         )
 
+    def _switches(self, every: float | None) -> dict[str, Switching] | None:
+        rivals = [tally.rivals for tally in self.tallies if tally.rivals is not None]
+        if not every or not rivals:
+            return None
+        return compare_followers(np.concatenate(rivals), min(self.windows), every)
 
-def of_cohort(pools: Mapping[str, Pool]) -> DecoderResult:
-    listeners = {name: pool.result() for name, pool in pools.items()}
+
+def of_cohort(pools: Mapping[str, Pool], switch_every: float | None) -> DecoderResult:
+    listeners = {name: pool.result(switch_every) for name, pool in pools.items()}
     each = list(listeners.values())
     accuracies = np.array([listener.accuracy for listener in each])
     interval = list(map(interval_over_listeners, accuracies.T)) if each[1:] else each[0].interval
@@ -126,11 +139,13 @@ def of_cohort(pools: Mapping[str, Pool]) -> DecoderResult:
         interval=interval,
         chance=chance,
         threshold=_thresholds(list(pools.values()), chance),
+        inflated=any(listener.inflated for listener in each),
         n_windows=np.sum([listener.n_windows for listener in each], axis=0).tolist(),
         mesd=median if np.isfinite(median) else None,
         electrode_weights=_mean_by_channel([listener.electrode_weights for listener in each]),
         best_channels=_mean_by_channel([listener.best_channels for listener in each]),
         adaptation=_summed([listener.adaptation or [] for listener in each]),
+        switches=mean_over(listener.switches for listener in each),
         listeners=listeners,
     )
 

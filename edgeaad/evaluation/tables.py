@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 
-from edgeaad.evaluation.controls import WITHIN_TRIAL, title
+from edgeaad.evaluation.controls import WITHIN_TRIAL
 from edgeaad.evaluation.results import Accuracy, DecoderResult, Evaluation
 from edgeaad.files.text import printable
 
 Row = list[str]
 MARK = "*"
+SWITCH_COLUMNS = "delay", "steady", "false switches a minute", "benefit"
 
 
 def heading(name: str, windows: Sequence[float]) -> Row:
@@ -21,13 +22,31 @@ def accuracy_row(name: str, result: Accuracy) -> Row:
             result.accuracy, result.interval, result.threshold, strict=True
         )
     ]
-    return [printable(name), *cells, "-" if result.mesd is None else f"{result.mesd:.1f} s"]
+    name = printable(name) + " (INFLATED)" * result.inflated
+    return [name, *cells, "-" if result.mesd is None else f"{result.mesd:.1f} s"]
 
 
 def decoder_rows(result: DecoderResult) -> list[Row]:
     listeners = [accuracy_row(name, listener) for name, listener in result.listeners.items()]
     threshold = ["chance threshold", *(f"{share:.1%}" for share in result.threshold), ""]
     return [*listeners, accuracy_row("mean", result), threshold]
+
+
+def control_rows(result: DecoderResult) -> list[Row]:
+    return [accuracy_row(control, found) for control, found in result.controls.items()]
+
+
+def switch_rows(result: DecoderResult) -> list[Row]:
+    return [
+        [
+            name,
+            f"{s.delay:.1f} s",
+            f"{s.steady:.1%}",
+            f"{s.false_per_minute:.2f}",
+            f"{s.benefit_db:.1f} dB",
+        ]
+        for name, s in (result.switches or {}).items()
+    ]
 
 
 def channel_rows(result: DecoderResult) -> list[Row]:
@@ -54,10 +73,17 @@ def notes(evaluation: Evaluation) -> list[str]:
         lines.append("Beside each mean is the listeners' median MESD.")
     if any(result.adaptation for result in results):
         lines.append("A decoder that teaches itself is scored in order, before each update.")
+    if any(threshold == 1 for result in results for threshold in result.threshold):
+        lines.append("A threshold of 100 % means too few trials or windows to prove anything.")
+    if (every := evaluation.switch_every) and any(result.switches for result in results):
+        hop = min(evaluation.windows)
+        lines.append(f"Switch test: the talkers' {hop:g} s scores trade places every {every:g} s.")
+    elif every:
+        lines.append(f"No switch test: it takes {2 * every:g} s of scores for two talkers' audio.")
     if evaluation.side_information:
         lines.append("Decoders that need no labels started from the other listeners' model.")
-    if evaluation.allow_recurring_audio:
-        lines.append("Held-out audio was allowed in training, so the figures may be INFLATED.")
+    if any(result.inflated for result in results):
+        lines.append("INFLATED: held-out audio recurred in training, which may have raised these.")
     if any(WITHIN_TRIAL in result.controls for result in results):
         lines.append(
             f"{WITHIN_TRIAL} trains on the trials that it scores: never report it as accuracy."
@@ -69,8 +95,9 @@ def as_text(evaluation: Evaluation) -> str:
     blocks = []
     for name, result in evaluation.decoders.items():
         rows = [heading(name, evaluation.windows), *decoder_rows(result)]
-        rows += [accuracy_row(title(control), found) for control, found in result.controls.items()]
-        blocks.append(_aligned(rows))
+        blocks.append(_aligned(rows + control_rows(result)))
+        if switches := switch_rows(result):
+            blocks.append(_aligned([[f"{name}, tracker", *SWITCH_COLUMNS], *switches]))
         if chosen := channel_rows(result):
             blocks.append(_aligned([[name, "best channels"], *chosen]))
     return "\n\n".join([*blocks, "\n".join(notes(evaluation))])
