@@ -1,108 +1,161 @@
-"""`edgeaad bench`: latency and load of the adapting engine on this device."""
+"""`edgeaad bench`: latency and load of the live path on this device."""
 
 import argparse
 import json
-import time
+import math
+import platform
+import resource
+import sys
+from contextlib import ExitStack
 from typing import Any
 
 import numpy as np
 
+from edgeaad.checks.latency import ANSWER_SECONDS, Stopwatch, Timings
+from edgeaad.checks.link import NO_ANSWER_REMEDY
+from edgeaad.commands.options import add_engine_options, engine_settings, seconds
 from edgeaad.dsp import SerialDsp
 from edgeaad.engine import Engine
 from edgeaad.errors import InputError
+from edgeaad.files.model import load_model
+from edgeaad.live import POLL_SECONDS
 from edgeaad.native.binding import Isa
-from edgeaad.native.envelope import Envelope
 from edgeaad.simulation.dsp import VirtualDsp
 
-BLOCKS_PER_SECOND = 25
-LOOP_S = 7  # of noise, played over and over
-MAX_DURATION_S = 86400
-BUDGET_US = 1000
-HANDSHAKE_S = 5
+DEFAULT_CHANNELS = 16
+DEFAULT_DURATION_S, MAX_DURATION_S = 600, 7200
+DEADLINE_S = 30  # without --duration, so that a slow device answers within a minute too
+MAX_LOAD = 0.5  # the rest of the core is for the devices' threads
+BAR_WIDTH = 40
+VERDICTS = {
+    "within": "within the budget of {budget_us:g} µs at p99.",
+    "over": "over the budget of {budget_us:g} µs at p99, but it keeps up with the signal.",
+    "too-slow": "too slow to keep up safely. Try fewer channels or a lower audio rate.",
+}
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("--n-channels", type=int, default=16, metavar="N", help="default: %(default)s")
+    add("--n-channels", type=int, metavar="N", help="default: the model's, or 16")
     add("--fs", type=int, default=125, metavar="HZ", help="of the EEG (default %(default)s)")
-    add("--talkers", type=int, default=2, metavar="N", help="default: %(default)s")
+    add("--talkers", type=int, metavar="N", help="default: the model's, or 2")
     add("--audio-fs", type=int, default=16000, metavar="HZ", help="default: %(default)s")
-    add("--duration", type=int, default=1200, metavar="S", help="of signal (default %(default)s)")
+    add("--duration", type=int, metavar="S", help="of signal (default 600, or what 30 s allow)")
+    add("--realtime", action="store_true", help="wait between blocks, so that the caches cool")
+    add("--dsp", metavar="PORT", help="time this DSP, at neutral gains (default: a virtual one)")
+    add("--budget", type=seconds, default=0.001, metavar="S", help="end to end (default 0.001)")
     add("--isa", type=str.upper, choices=Isa.__members__, default="BEST", help="instruction set")
+    add_engine_options(parser)
 
 
 def main(args: argparse.Namespace) -> None:
-    if not 1 <= args.duration <= MAX_DURATION_S:
-        raise InputError(f"--duration must be 1 to {MAX_DURATION_S} seconds")
     isa = Isa[args.isa].resolve()
-    shape = {"n_channels": args.n_channels, "n_talkers": args.talkers, "audio_fs": args.audio_fs}
-    engine = Engine(None, args.fs, isa=isa, **shape)
-    Envelope(args.audio_fs, args.talkers, args.fs)  # refuses a bad rate before noise is made at it
-    blocks = _noise_blocks(args)
-    with VirtualDsp(args.talkers) as far_end, SerialDsp(far_end.port, args.talkers) as dsp:
-        if not dsp.wait_connected(HANDSHAKE_S):
-            raise InputError("the virtual DSP does not answer; is this device overloaded?")
-        every_block, to_frame = _time_blocks(engine, dsp, blocks, args.duration * BLOCKS_PER_SECOND)
+    engine = _make_engine(args, isa)
+    shortest = math.ceil(engine.hop) + 1
+    if args.duration is not None and not shortest <= args.duration <= MAX_DURATION_S:
+        raise InputError(f"--duration must be {shortest} to {MAX_DURATION_S} seconds")
+    stopwatch = Stopwatch(engine, args.audio_fs, isa)
+    with ExitStack() as stack:
+        port = args.dsp or stack.enter_context(VirtualDsp(engine.n_talkers)).port
+        dsp = stack.enter_context(SerialDsp(port, engine.n_talkers))
+        if not dsp.wait_connected(ANSWER_SECONDS) or not dsp.hello:
+            raise InputError(f"no DSP answers on {port}: {NO_ANSWER_REMEDY}")
+        glide = dsp.hello.limit_db / dsp.hello.slew_db_per_s
+        deadline = math.inf if args.duration else DEADLINE_S
+        timings = stopwatch.run(dsp, args.duration or DEFAULT_DURATION_S, deadline, args.realtime)
     report = {
-        **shape,
-        "fs": args.fs,
-        "duration": args.duration,
+        "machine": platform.machine(),
         "isa": isa.name.lower(),
-        "block_us": _spread(every_block),
-        "block_to_frame_us": _spread(to_frame),
-        "load": sum(every_block) / args.duration,
+        "decoder": engine.model.branch.kind.name.lower(),
+        "adapting": args.adapt or not args.model,
+        "n_channels": len(engine.channels),
+        "fs": args.fs,
+        "n_talkers": engine.n_talkers,
+        "audio_fs": args.audio_fs if engine.needs_audio else None,
+        "dsp": args.dsp or "virtual",
+        "realtime": args.realtime,
+        **_summarise(timings, args.budget),
+        "waiting": {"poll": POLL_SECONDS, "window": engine.hop, "glide": glide},
         "engine_bytes": engine.state_bytes,
+        "peak_resident_bytes": _peak_resident_bytes(),
     }
     print(json.dumps(report) if args.json else _describe(report))
 
 
-def _noise_blocks(args: argparse.Namespace) -> list[tuple[Any, Any]]:
-    """The engine does the same work whatever the signals hold, so noise will do."""
-    rng = np.random.default_rng(0)
-    eeg = rng.normal(0, 20, (LOOP_S * args.fs, args.n_channels))
-    audio = rng.normal(0, 0.1, (LOOP_S * args.audio_fs, args.talkers)).astype(np.float32)
-    cuts = np.arange(1, LOOP_S * BLOCKS_PER_SECOND)
-    eeg_blocks = np.split(eeg, cuts * args.fs // BLOCKS_PER_SECOND)
-    return list(
-        zip(eeg_blocks, np.split(audio, cuts * args.audio_fs // BLOCKS_PER_SECOND), strict=True)
-    )
+def _make_engine(args: argparse.Namespace, isa: Isa) -> Engine:
+    model = load_model(args.model) if args.model else None
+    n_channels = len(args.channels) if args.channels else args.n_channels
+    if model is None and n_channels is None:
+        n_channels = DEFAULT_CHANNELS
+    shape = {"n_channels": n_channels, "n_talkers": args.talkers}
+    return Engine(model, args.fs, isa=isa, **shape, **engine_settings(args))
 
 
-def _time_blocks(
-    engine: Engine, dsp: SerialDsp, blocks: list[tuple[Any, Any]], n_blocks: int
-) -> tuple[list[float], list[float]]:
-    """The seconds that each block took, and those of the blocks that ended with a frame."""
-    every_block, to_frame = [], []
-    for i in range(n_blocks):
-        eeg, audio = blocks[i % len(blocks)]
-        start = time.perf_counter()
-        decisions = engine.process(eeg, audio=audio)
-        for decision in decisions:
-            dsp.set_gains(decision.gains_db)
-        every_block.append(time.perf_counter() - start)
-        if decisions:
-            to_frame.append(every_block[-1])
-            time.sleep(0.002)  # the frame is answered before the next one, as it is in real time
-    return every_block, to_frame
+def _peak_resident_bytes() -> int:
+    unit = 1 if sys.platform == "darwin" else 1024
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit
 
 
-def _spread(seconds: list[float]) -> dict[str, float]:
-    values = np.percentile(seconds, [50, 99, 100]) * 1e6
+def _summarise(timings: Timings, budget: float) -> dict[str, Any]:
+    end_to_end, load = _spread(timings.end_to_end), timings.processor / timings.signal
+    verdict = "within" if end_to_end["p99"] <= budget * 1e6 else "over"
+    return {
+        "duration": timings.signal,
+        "stages_us": {name: _spread(times) for name, times in timings.stages.items() if times},
+        "end_to_end_us": end_to_end,
+        "histogram": _histogram(timings.end_to_end),
+        "round_trip_us": _spread(timings.round_trip),
+        "load": load,
+        "budget_us": budget * 1e6,
+        "verdict": verdict if load <= MAX_LOAD else "too-slow",
+    }
+
+
+def _spread(times: list[float]) -> dict[str, float]:
+    """Each is a time that was measured, so with few of them p99 is the worst."""
+    values = np.percentile(times, [50, 99, 100], method="higher") * 1e6
     return dict(zip(("p50", "p99", "worst"), values.round(1).tolist(), strict=True))
 
 
+def _histogram(times: list[float]) -> list[dict[str, int]]:
+    """Each bin is twice as wide as the last, so that one stall does not flatten the rest."""
+    octaves = np.ceil(np.log2(np.maximum(np.array(times) * 1e6, 1))).astype(int)
+    counts = np.bincount(octaves).tolist()
+    return [{"up_to_us": 2**i, "count": counts[i]} for i in range(octaves.min(), len(counts))]
+
+
 def _describe(report: dict[str, Any]) -> str:
-    def row(name: str, key: str) -> str:
-        return f"{name:<38}" + "".join(f"{value:9.0f}" for value in report[key].values())
+    def row(name: str, spread: dict[str, float]) -> str:
+        return f"  {name:<42}" + "".join(f"{value:8.0f}" for value in spread.values())
 
-    verdict = "within" if report["block_to_frame_us"]["p99"] < BUDGET_US else "over"
-    return f"""\
-{report["duration"]} s of noise: {report["n_channels"]} channels at {report["fs"]} Hz, \
-{report["n_talkers"]} talkers at {report["audio_fs"]} Hz, adapting, on {report["isa"]}
+    def bar(up_to_us: int, count: int) -> str:
+        return f"  up to {up_to_us:7} µs {count:6} {'#' * math.ceil(BAR_WIDTH * count / most)}"
 
-{"Computing time, µs":<38}      p50      p99    worst
-{row("each block of 40 ms", "block_us")}
-{row("a window's last block to frame written", "block_to_frame_us")}
-
-That is {verdict} the budget of {BUDGET_US} µs at p99. Gathering evidence takes seconds more.
-Load: {report["load"]:.3%} of one core. Engine memory: {report["engine_bytes"] / 1024:.0f} KiB."""
+    most = max(entry["count"] for entry in report["histogram"])
+    waiting = report["waiting"]
+    audio = f" at {report['audio_fs']} Hz" if report["audio_fs"] else ""
+    lines = [
+        f"{report['duration']:.0f} s of noise: {report['n_channels']} channels at {report['fs']} Hz"
+        f", {report['n_talkers']} talkers{audio}",
+        f"Decoder: {report['decoder']}{', adapting' if report['adapting'] else ''}. "
+        f"Processor: {report['machine']}, with {report['isa']}.",
+        "",
+        f"{'Computing delay, µs':<44}     p50     p99   worst",
+        *(row(name, spread) for name, spread in report["stages_us"].items()),
+        row("end to end: last block to frame written", report["end_to_end_us"]),
+        row(f"round trip to the DSP ({report['dsp']})", report["round_trip_us"]),
+        "",
+        "Decisions by their delay from end to end",
+        *(bar(**entry).rstrip() for entry in report["histogram"]),
+        "",
+        "Evidence delay, which no processor shortens",
+        f"  A window lasts {waiting['window']:g} s, and its last block waits up to "
+        f"{waiting['poll'] * 1000:g} ms to be read.",
+        "  A change of attention takes many windows to show: `edgeaad evaluate` says how long.",
+        f"  The DSP then glides over its whole range in {waiting['glide']:.2g} s.",
+        "",
+        f"Load: {report['load']:.2%} of one core. Memory: {report['engine_bytes'] / 1024:.0f} KiB "
+        f"in the engine, {report['peak_resident_bytes'] / 1e6:.0f} MB in all.",
+        f"Verdict: {VERDICTS[report['verdict']].format_map(report)}",
+    ]
+    return "\n".join(lines)

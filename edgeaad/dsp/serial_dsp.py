@@ -86,6 +86,10 @@ class SerialDsp(Dsp):
             raise InputError(f"the DSP on {self._name} {self._mismatch(report.dsp)}")
         return self.state == "connected"
 
+    def wait_delivered(self, timeout: float) -> bool:
+        """Whether the DSP acknowledged the newest gains within `timeout` seconds."""
+        return self._wait(lambda r: r.delivered, timeout).delivered
+
     def close(self) -> None:
         """Send neutral gains, wait briefly for their acknowledgement, and release the port."""
         if self._closed.is_set():

@@ -1,4 +1,4 @@
-"""`train`, `evaluate`, `replay` and `bench`, as users run them."""
+"""`train`, `evaluate` and `replay`, as users run them."""
 
 import json
 import time
@@ -96,15 +96,6 @@ def test_replay_in_real_time_talks_to_a_dsp(cli, tmp_path):
     ]
 
 
-def test_bench_reports_what_it_timed(cli):
-    (report,) = lines_of(
-        cli("bench", "--duration", 65, "--n-channels", 8, "--isa", "portable", "--json")
-    )
-    assert (report["isa"], report["n_channels"]) == ("portable", 8)
-    assert 0 < report["block_us"]["p50"] <= report["block_us"]["p99"] <= report["block_us"]["worst"]
-    assert "frame written" in cli("bench", "--duration", 2).stdout
-
-
 @pytest.mark.parametrize(
     ("command", "message"),
     [
@@ -128,8 +119,6 @@ def test_bench_reports_what_it_timed(cli):
         ("replay new.npz --audio m.eaad", "as audio"),
         ("replay new.npz --dsp nowhere", "nowhere"),
         ("replay new.npz --limit-db 99", "gain limit"),
-        ("bench --talkers 9", "2 to 4 talkers"),
-        ("bench --audio-fs 0", "audio rate"),
         ("", "COMMAND"),
     ],
 )
