@@ -2,6 +2,7 @@
 
 import argparse
 import logging
+import os
 from contextlib import ExitStack, closing
 from typing import TYPE_CHECKING
 
@@ -14,15 +15,17 @@ from edgeaad.commands.devices import (
     open_eeg,
 )
 from edgeaad.commands.display import DecisionDisplay
-from edgeaad.commands.keeping import Keeper, add_keeping_options
+from edgeaad.commands.keeping import Keeper, add_keeping_options, tap
 from edgeaad.commands.options import add_engine_options, open_dsp, seconds
 from edgeaad.commands.signals import ending_on_signals
 from edgeaad.dsp import Dsp
+from edgeaad.engine import Engine
 from edgeaad.errors import InputError
 from edgeaad.files.channels import find_channels
 from edgeaad.live import LiveLoop
 
 if TYPE_CHECKING:
+    from edgeaad.appliance.watchdog import Watchdog
     from edgeaad.monitor import Server
 
 log = logging.getLogger(__name__)
@@ -54,6 +57,7 @@ def main(args: argparse.Namespace) -> None:
         loop, dsp, keeper = _assemble(args, stack)
         decisions = stack.enter_context(closing(loop.run(args.duration)))
         feed = monitor.watch(keeper.engine, dsp) if monitor else None
+        watchdog = _start_watchdog(keeper.engine, stack)
         log.info("reading board %s; Ctrl-C stops", args.board)
         if dsp is None:
             log.warning("there is no --dsp, so nothing is steered")
@@ -61,10 +65,13 @@ def main(args: argparse.Namespace) -> None:
             log.warning("the DSP on %s has not answered yet; still trying", args.dsp)
         with DecisionDisplay(args.json) as display:
             for decision in decisions:
-                display.show(decision, link=dsp.state if dsp else "none")
+                link = dsp.state if dsp else "none"
+                display.show(decision, link=link)
                 if feed:
                     feed.add(decision)
                 keeper.decided(decision)
+                if watchdog:
+                    watchdog.show(f"{decision.status}, link {link}")
 
 
 def _open_monitor(address: str | None, stack: ExitStack) -> "Server | None":
@@ -73,6 +80,18 @@ def _open_monitor(address: str | None, stack: ExitStack) -> "Server | None":
     from edgeaad.monitor import Server
 
     return stack.enter_context(Server(address))
+
+
+def _start_watchdog(engine: Engine, stack: ExitStack) -> "Watchdog | None":
+    """Under systemd. The engine feeds it with every block, even those of a board that is lost."""
+    if not (address := os.environ.get("NOTIFY_SOCKET")):
+        return None
+    from edgeaad.appliance.watchdog import Watchdog
+
+    watchdog = stack.enter_context(closing(Watchdog(address)))
+    tap(engine, lambda *_: watchdog.feed())
+    watchdog.ready()
+    return watchdog
 
 
 def _assemble(args: argparse.Namespace, stack: ExitStack) -> tuple[LiveLoop, Dsp | None, Keeper]:
