@@ -27,6 +27,7 @@ COMMANDS = {
     "mesd": "minimal expected switch duration of an accuracy curve",
     "simulate": "start an emulated board and a virtual DSP, or write simulated recordings",
     "bench": "measure latency and load on this device",
+    "provision": "make a Raspberry Pi's card decode from its first boot",
 }
 EXIT_BAD_INPUT = 2
 EXIT_INTERRUPTED = 130
