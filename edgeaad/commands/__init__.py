@@ -54,6 +54,11 @@ def _parse(argv: Sequence[str]) -> argparse.Namespace:
     return parser.parse_args(argv)
 
 
+def discard_output() -> None:
+    """For a standard output that has failed, which every later flush would try again."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     logging.basicConfig(format="edgeaad: %(message)s", level=logging.INFO)
     try:
@@ -61,7 +66,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         args.main(args)
         sys.stdout.flush()
     except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or exit flushes again
+        discard_output()
         return EXIT_BROKEN_PIPE
     except (InputError, OSError) as error:
         print(f"edgeaad: error: {error}", file=sys.stderr)

@@ -6,6 +6,7 @@ import os
 from contextlib import ExitStack, closing
 from typing import TYPE_CHECKING
 
+from edgeaad.commands import discard_output
 from edgeaad.commands.devices import (
     add_device_options,
     complete_options,
@@ -19,7 +20,7 @@ from edgeaad.commands.keeping import Keeper, add_keeping_options, tap
 from edgeaad.commands.options import add_engine_options, open_dsp, seconds
 from edgeaad.commands.signals import ending_on_signals
 from edgeaad.dsp import Dsp
-from edgeaad.engine import Engine
+from edgeaad.engine import Decision, Engine
 from edgeaad.errors import InputError
 from edgeaad.files.channels import find_channels
 from edgeaad.live import LiveLoop
@@ -66,12 +67,23 @@ def main(args: argparse.Namespace) -> None:
         with DecisionDisplay(args.json) as display:
             for decision in decisions:
                 link = dsp.state if dsp else "none"
-                display.show(decision, link=link)
+                _show(display, decision, link)
                 if feed:
                     feed.add(decision)
                 keeper.decided(decision)
                 if watchdog:
                     watchdog.show(f"{decision.status}, link {link}")
+
+
+def _show(display: DecisionDisplay, decision: Decision, link: str) -> None:
+    """A log on a full disk must not take the steering away from a listener."""
+    try:
+        display.show(decision, link=link)
+    except OSError as error:
+        if link == "none" or isinstance(error, BrokenPipeError):
+            raise
+        discard_output()
+        log.warning("the output ends here: %s; still steering", error.strerror)
 
 
 def _open_monitor(address: str | None, stack: ExitStack) -> "Server | None":

@@ -5,6 +5,7 @@ import subprocess
 import sys
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -152,6 +153,15 @@ def test_a_closed_pipe_leaves_the_dsp_neutral(bench):
         process.stdout.close()
         assert process.wait(30) == 141
     assert bench.dsp.target_db == (0, 0)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="writes to /dev/full")
+def test_output_to_a_full_disk_stops_no_steering(bench):
+    command = [sys.executable, "-m", "edgeaad", *bench.arguments(duration=20), "--json"]
+    with Path("/dev/full").open("w") as full:
+        result = subprocess.run(command, stdout=full, stderr=subprocess.PIPE, text=True, timeout=60)
+    assert (result.returncode, result.stderr.count("the output ends here")) == (0, 1)
+    assert bench.dsp.history[1][:, 1].min() < 0
 
 
 def test_an_unknown_sound_device_gets_the_list_of_those_there(bench, cli, monkeypatch):
