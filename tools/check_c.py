@@ -2,10 +2,12 @@
 firmware (no heap, libm or writable globals, and no floating point with EAAD_FLOAT off)."""
 
 import difflib
+import os
 import re
 import subprocess
 import sys
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from c_builds import QEMU, ROOT, build, output_of
@@ -39,8 +41,10 @@ def streams() -> Iterator[tuple[str, list[str | Path]]]:
 
 def check_same_bits() -> None:
     reference: list[str] = []
-    for name, command in streams():
-        digests = output_of(*command, SECONDS, "check").splitlines()
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        runs = {name: pool.submit(output_of, *words, SECONDS, "check") for name, words in streams()}
+    for name, run in runs.items():
+        digests = run.result().splitlines()
         reference = reference or digests
         if not digests or digests != reference:
             difference = difflib.unified_diff(reference, digests, "portable", name, lineterm="")

@@ -56,7 +56,7 @@ def check(python: str, source: str) -> str:
         folder = Path(name)
         run(folder, python, "-m", "venv", "venv")
         pip, edgeaad = folder / "venv/bin/pip", folder / "venv/bin/edgeaad"
-        run(folder, pip, "install", "--upgrade", "setuptools", source)
+        run(folder, pip, "install", "--no-compile", "--upgrade", "setuptools", source)
         if "simulated" not in run(folder, edgeaad, "demo").lower():
             sys.exit(f"{source}: the demo does not say that its listener is simulated")
 
@@ -71,7 +71,7 @@ def check(python: str, source: str) -> str:
 
 
 def main() -> None:
-    with tempfile.TemporaryDirectory() as name, ThreadPoolExecutor(2) as pool:
+    with tempfile.TemporaryDirectory() as name, ThreadPoolExecutor() as pool:
         dist = Path(name)
         run(dist, sys.executable, "-m", "build", "--outdir", dist, ROOT)
         (wheel,), (sdist,) = dist.glob("*.whl"), dist.glob("*.tar.gz")
