@@ -16,7 +16,7 @@ from pathlib import Path
 
 import soundfile
 
-from edgeaad import load_model
+from edgeaad import InputError, load_model
 from edgeaad.decoders import StimulusReconstruction
 from edgeaad.files.readers.journal import Journal
 from edgeaad.simulation.cyton import CytonEmulator
@@ -56,6 +56,13 @@ def run_and_kill(folder: Path, board: CytonEmulator, delay: float, in_a_save: bo
         return board.seconds_sent
 
 
+def seconds_recorded(path: Path) -> float:
+    try:
+        return Journal(path).recording().duration
+    except InputError:  # killed before the first frame, so all that was sent is lost
+        return 0.0
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--kills", type=int, default=200)
@@ -72,7 +79,7 @@ def main() -> None:
                 delay = rng.uniform(0, LATEST_KILL_SECONDS)
                 sent = run_and_kill(folder, board, delay, in_a_save=kill % 2 == 1)
             loaded += load_model(folder / "state.eaad").statistics is not None
-            losses.append(sent - Journal(folder / "run.eaadrec").recording().duration)
+            losses.append(sent - seconds_recorded(folder / "run.eaadrec"))
             (folder / "run.eaadrec").unlink()
             in_saves += (folder / ".state.eaad.draft").exists()
             most_strays = max(most_strays, len(list(folder.glob(".*"))))
