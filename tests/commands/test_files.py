@@ -104,5 +104,6 @@ def test_a_folder_of_gui_files_is_trained_on_evaluated_and_replayed(run, tmp_pat
 
     (folder / "t1.labels.csv").unlink()
     assert "found no t1.labels.csv beside it" in run("train anna -o m.eaad", 2)
+    (folder / "t1.labels.csv").write_text("start,attended\n0,1\n")
     (folder / "t2.txt").write_text("emptied by mistake")
     assert "t2.txt: it is not a recording" in run("evaluate anna", 2)
