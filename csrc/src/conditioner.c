@@ -183,11 +183,11 @@ bool eaad_conditioner_step(eaad_conditioner *c, const int32_t *eeg, const int32_
                            uint8_t mask, int16_t *row, uint8_t *row_mask) {
     eeg = delay_line_step(&c->eeg_delay, mask & EAAD_EEG_VALID ? eeg : NULL);
     envelopes = delay_line_step(&c->audio_delay, mask & EAAD_AUDIO_VALID ? envelopes : NULL);
-    int32_t *input = eaad_resampler_next_row(&c->resampler), unwatched = 0;
+    int32_t *input = eaad_resampler_next_row(&c->resampler);
     take(c, &c->groups[0], eeg, input, c->health.changes);
     for (size_t k = 0; k < c->n_talkers; k++)
         take(c, &c->groups[1 + k], envelopes ? envelopes + k * c->groups[1].n : NULL, input,
-             &unwatched);
+             c->unwatched);
     if (!eaad_resampler_step(&c->resampler, c->kernels, c->resampled)) return false;
 
     bool clean = finish_bands(c, row);

@@ -33,6 +33,7 @@ struct eaad_conditioner {
     health health;
     conditioner_band *bands;
     int32_t *offsets, *resampled, *filtered; /* a row each */
+    int32_t unwatched[EAAD_MAX_FEATURES];    /* takes the envelopes' changes, which nobody reads */
 };
 
 eaad_status eaad_conditioner_check(const eaad_conditioner_config *config);
