@@ -136,9 +136,10 @@ endif()
 if(EAAD_PYTHON)
   find_package(Python REQUIRED COMPONENTS Interpreter Development.SABIModule)
   set(headers ${PROJECT_SOURCE_DIR}/csrc/include/edgeaad.h
+              ${PROJECT_SOURCE_DIR}/csrc/binding/nmf.h
               ${PROJECT_SOURCE_DIR}/csrc/binding/quantize.h
               ${PROJECT_SOURCE_DIR}/csrc/binding/table.h)
-  set(helpers csrc/binding/quantize.c csrc/binding/table.c)
+  set(helpers csrc/binding/nmf.c csrc/binding/nmf_avx2.c csrc/binding/quantize.c csrc/binding/table.c)
   add_custom_command(
     OUTPUT _core.c
     COMMAND Python::Interpreter ${PROJECT_SOURCE_DIR}/tools/emit_binding.py _core.c ${headers}

@@ -9,6 +9,7 @@ if TYPE_CHECKING:
         BestChannels,
         Cca,
         Csp,
+        Music,
         Rgc,
         Stanet,
         StimulusReconstruction,
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
     from edgeaad.files.load import load_recording
     from edgeaad.files.model import Model, load_model
     from edgeaad.files.recording import Recording
+    from edgeaad.separation.mixture import Mixture
 
 __all__ = [
     "AdaptiveReconstruction",
@@ -31,7 +33,9 @@ __all__ = [
     "Decision",
     "Engine",
     "InputError",
+    "Mixture",
     "Model",
+    "Music",
     "Recording",
     "Rgc",
     "Stanet",
@@ -53,6 +57,7 @@ _HOMES = {
         "BestChannels",
         "Cca",
         "Csp",
+        "Music",
         "Rgc",
         "Stanet",
         "StimulusReconstruction",
@@ -66,6 +71,7 @@ _HOMES = {
     "files.model": ("Model", "load_model"),
     "files.load": ("load_recording",),
     "files.recording": ("Recording",),
+    "separation.mixture": ("Mixture",),
 }
 
 

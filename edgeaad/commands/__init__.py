@@ -22,6 +22,7 @@ COMMANDS = {
     "serve": "decode for another program, over standard input and output",
     "train": "fit a model to recordings",
     "evaluate": "compare decoders on trials or listeners that they have not seen",
+    "separate": "take the attended instrument out of a mixture, by the EEG",
     "info": "describe a recording, a model or an audio file",
     "convert": "turn any supported EEG file into an .npz recording",
     "mesd": "minimal expected switch duration of an accuracy curve",

@@ -11,11 +11,13 @@ import numpy as np
 from edgeaad.commands.options import open_dsp
 from edgeaad.commands.signals import ending_on_signals
 from edgeaad.commands.timeline import add_simulation_options, check_new, timeline_row
-from edgeaad.decoders import StimulusReconstruction
+from edgeaad.decoders import Music, StimulusReconstruction
 from edgeaad.engine import Decision, Engine
 from edgeaad.evaluation.following import Following, following
 from edgeaad.live import LiveLoop
 from edgeaad.simulation.listener import Listener
+from edgeaad.simulation.music import MusicListener, side_by_side
+from edgeaad.simulation.repertoire import Band, solos
 from edgeaad.simulation.rig import Rig
 from edgeaad.sources.audio import RecordedAudio
 from edgeaad.sources.board import open_board
@@ -26,26 +28,42 @@ STRETCH_SECONDS = 180  # the gains take most of a minute to follow a switch
 DURATION = 4 * STRETCH_SECONDS
 ROW_SECONDS = 20
 DSP_ANSWER_SECONDS = 5.0
+TALKERS, DUET = ("talker 0", "talker 1"), ("piano", "bass")
 
 PATH = """\
 Now a new trial of {minutes} minutes, sped up as much as {speed:g} times, down the live path:
 
   emulated Cyton+Daisy -> serial reader -> aligner -> engine -> serial link -> virtual DSP
-  two synthetic talkers -> envelopes ------^
+  two synthetic {sources:-<27}^
 
-These are the gains in the DSP. The arrow marks the talker whom the listener attends to.
+These are the gains in the DSP. The arrow marks the {noun} that the listener attends to.
 """
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add_simulation_options(parser, speed=80)
+    parser.add_argument("--music", action="store_true", help="a duet instead of two talkers")
 
 
 def main(args: argparse.Namespace) -> None:
     if args.mix:
         check_new(args.mix, args.force)
-    listener = Listener(args.seed, args.preset)
-    rig = Rig(listener, DURATION, switch_every=STRETCH_SECONDS, speed=args.speed, mix=args.mix)
+    listener = (MusicListener if args.music else Listener)(args.seed, args.preset)
+    names, noun = (DUET, "instrument") if args.music else (TALKERS, "talker")
+    stems = (
+        side_by_side({name: Band().part(name, DURATION, 0) for name in DUET})
+        if args.music
+        else None
+    )
+    rig = Rig(
+        listener,
+        DURATION,
+        switch_every=STRETCH_SECONDS,
+        speed=args.speed,
+        audio=stems,
+        audio_fs=Band.audio_fs if args.music else None,
+        mix=args.mix,
+    )
 
     def say(text: str) -> None:
         if not args.json:
@@ -53,10 +71,13 @@ def main(args: argparse.Namespace) -> None:
 
     say(f"The listener is simulated (preset {args.preset}, seed {args.seed}); no device is used.")
     say(f"Training a decoder on {TRAINING_MINUTES} minutes of their EEG.")
-    trials = [listener.trial(TRIAL_SECONDS, attended=k % 2) for k in range(TRAINING_TRIALS)]
-    engine = Engine(StimulusReconstruction().fit(trials).model_, listener.fs, n_talkers=2)
+    engine = _trained_engine(listener)
 
-    say(PATH.format(minutes=DURATION // 60, speed=args.speed))
+    say(
+        PATH.format(
+            minutes=DURATION // 60, speed=args.speed, noun=noun, sources=f"{noun}s -> envelopes "
+        )
+    )
     attended, gains_db = [], []
     started = time.monotonic()
     with ending_on_signals(), ExitStack() as stack:
@@ -64,16 +85,16 @@ def main(args: argparse.Namespace) -> None:
             attended.append(rig.attended(decision.t - engine.hop / 2))
             gains_db.append(rig.dsp.gains_db)
             if attended[-2:-1] not in ([], attended[-1:]):
-                say(f"        the listener turns to talker {attended[-1]}")
+                say(f"        the listener turns to {names[attended[-1]]}")
             if decision.t % ROW_SECONDS < engine.hop:
                 remark = "" if decision.status == "ok" else f"  {decision.status}"
-                say(timeline_row(decision.t, attended[-1], gains_db[-1]) + remark)
+                say(timeline_row(decision.t, attended[-1], gains_db[-1], names) + remark)
     if len(attended) * engine.hop < DURATION:  # terminated
         return
 
     result = following(np.array(attended), np.array(gains_db), engine.hop)
     elapsed = time.monotonic() - started
-    say(_summary(result, elapsed))
+    say(_summary(result, elapsed, noun))
     if result.neutral > 0.5:
         say("This listener's EEG gives weak evidence, and without evidence the gains stay neutral.")
     if args.mix:
@@ -83,6 +104,14 @@ def main(args: argparse.Namespace) -> None:
         timing = {"training_seconds": 60 * TRAINING_MINUTES, "duration": DURATION}
         series = {"attended": attended, "gains_db": gains_db}
         print(json.dumps(about | timing | {"speed": DURATION / elapsed} | vars(result) | series))
+
+
+def _trained_engine(listener: Listener) -> Engine:
+    if isinstance(listener, MusicListener):
+        heard = solos(listener, Band(), DUET, TRAINING_TRIALS // len(DUET), TRIAL_SECONDS)
+        return Engine(Music().fit(heard).model_, listener.fs, instruments=DUET)
+    trials = [listener.trial(TRIAL_SECONDS, attended=k % 2) for k in range(TRAINING_TRIALS)]
+    return Engine(StimulusReconstruction().fit(trials).model_, listener.fs, n_talkers=2)
 
 
 def _connect(rig: Rig, engine: Engine, stack: ExitStack) -> Iterator[Decision]:
@@ -95,13 +124,13 @@ def _connect(rig: Rig, engine: Engine, stack: ExitStack) -> Iterator[Decision]:
     return stack.enter_context(closing(LiveLoop(board, audio, engine, dsp).run(DURATION)))
 
 
-def _summary(result: Following, elapsed: float) -> str:
+def _summary(result: Following, elapsed: float, noun: str) -> str:
     special = {None: "missed", 0.0: "0 s (there already, by luck)"}
     delays = ", ".join(special.get(s) or f"{s:.0f} s" for s in result.switch_delays)
     return (
         f"\nMeasured on this simulated listener, over {DURATION // 60} minutes "
         f"that took {elapsed:.0f} s:\n"
-        f"  the DSP favoured the attended talker {result.favoured:.0%} of the time, "
+        f"  the DSP favoured the attended {noun} {result.favoured:.0%} of the time, "
         f"the other {result.misled:.0%} and neither {result.neutral:.0%}\n"
         f"  time to follow each switch: {delays}"
     )

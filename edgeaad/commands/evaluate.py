@@ -11,6 +11,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from edgeaad.commands import evaluate_music
 from edgeaad.commands.options import numbers
 from edgeaad.commands.progress import progress_bar
 from edgeaad.commands.reading import add_reading_options, load
@@ -87,6 +88,9 @@ def main(args: argparse.Namespace) -> None:
         name: [partial(_load, path, args, list(decoders.values())) for path in own]
         for name, own in paths.items()
     }
+    if "music" in decoders:
+        evaluate_music.main(args, decoders, listeners)
+        return
     with progress_bar() as progress, _workers(min(args.jobs, len(listeners))) as executor:
         evaluation = evaluate(
             decoders,

@@ -8,7 +8,7 @@ import shlex
 import tempfile
 import time
 import wave
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
@@ -28,12 +28,15 @@ from edgeaad.files.audio import read_audio
 from edgeaad.native.quantize import quantize_audio
 from edgeaad.simulation.listener import Listener
 from edgeaad.simulation.mix import MAX_WAV_SAMPLES
+from edgeaad.simulation.music import MusicListener, side_by_side
+from edgeaad.simulation.repertoire import Band, Repertoire, Stems, ensembles, solos
 from edgeaad.simulation.rig import BOARDS, Rig
 
 log = logging.getLogger(__name__)
 
 LIVE_SECONDS, LIVE_SWITCH_SECONDS = 1800.0, 180.0
 TRIAL_SECONDS, N_TRIALS = 180.0, 10
+N_SOLOS = 5  # of each instrument
 MAX_TRIAL_SECONDS = 6 * 3600  # a recording is held in memory
 ROW_SECONDS = 5
 POLL_SECONDS = 0.05
@@ -49,6 +52,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--board", choices=BOARDS, default="cyton-daisy", help="(default cyton-daisy)")
     add("--talkers", type=int, choices=(2, 3, 4), help="how many synthetic talkers (default 2)")
     add("--audio", type=Path, metavar="FILE", help="real talkers instead, one in each channel")
+    add(
+        "--music",
+        type=Path,
+        nargs="*",
+        metavar="STEM",
+        help="listen to music instead: a file for each instrument, or else a synthetic band",
+    )
     add("--dsp-audio", action="store_true", help="let the DSP send envelopes, for run --audio dsp")
     add("--lateralised", action="store_true", help="let the EEG show the attended direction too")
     add(
@@ -77,6 +87,9 @@ def main(args: argparse.Namespace) -> None:
         raise InputError("--dsp-audio runs in real time: leave out -o and --speed")
     if not args.output and (args.listeners, args.trials) != (None, None):
         raise InputError("--listeners and --trials describe a data set: add -o FOLDER")
+    if args.music is not None:
+        _simulate_music(args)
+        return
     audio: Audio = read_audio(args.audio) if args.audio else (None, None)
     n_talkers = args.talkers or 2 if audio[0] is None else audio[0].shape[1]
     if args.talkers not in (None, n_talkers):
@@ -96,7 +109,72 @@ def main(args: argparse.Namespace) -> None:
         _serve(args, listener(args.seed), audio)
 
 
+def _simulate_music(args: argparse.Namespace) -> None:
+    if args.audio or args.lateralised or (args.talkers and args.output):
+        raise InputError("--music takes no --audio or --lateralised, and with -o no --talkers")
+    music: Repertoire = Stems(args.music) if args.music else Band()
+    n_channels, fs = BOARDS[args.board]
+    listener = partial(MusicListener, preset=args.preset, fs=fs, n_channels=n_channels)
+    if args.output:
+        _write_listeners(
+            args,
+            lambda seed, *plan: _write_session(listener(seed), music, args.switch_every, *plan),
+        )
+        return
+    names = music.names[: args.talkers or 2]
+    seconds = min(args.duration or LIVE_SECONDS, LIVE_SECONDS)  # after which it starts again
+    stems = side_by_side({name: music.part(name, seconds, 0) for name in names})
+    _serve(args, listener(args.seed, n_talkers=len(names)), (stems, music.audio_fs), names)
+
+
+def _write_session(
+    listener: MusicListener,
+    music: Repertoire,
+    switch_every: float | None,
+    folder: Path,
+    n_trials: int,
+    seconds: float,
+) -> None:
+    """Solos of each instrument, and then ensembles with the mixture that was heard."""
+    for number, solo in enumerate(solos(listener, music, music.names, N_SOLOS, seconds)):
+        folder.mkdir(parents=True, exist_ok=True)
+        solo.save(folder / f"solo{number:02}.npz")
+    for number, (trial, mixture) in enumerate(
+        ensembles(listener, music, n_trials, seconds, switch_every)
+    ):
+        trial.save(folder / f"trial{number:02}.npz")
+        _write_wav(
+            folder / f"trial{number:02}.mixture.wav", [mixture], mixture.shape[1], music.audio_fs
+        )
+
+
 def _write_dataset(args: argparse.Namespace, make_listener: MakeListener, audio: Audio) -> None:
+    def write(seed: int, folder: Path, n_trials: int, seconds: float) -> None:
+        if (
+            seed == args.seed
+            and audio[0] is not None
+            and len(audio[0]) / audio[1] < n_trials * seconds
+        ):
+            log.warning("%s is shorter than the trials together, so they share audio", args.audio)
+        listener = make_listener(seed)
+        for number in range(n_trials):
+            trial = listener.trial(
+                seconds,
+                attended=number % listener.n_talkers,
+                switch_every=args.switch_every,
+                audio=_starting_at(number * seconds, audio),
+                audio_fs=audio[1],
+            )
+            folder.mkdir(parents=True, exist_ok=True)
+            trial.save(folder / f"trial{number:02}.npz")
+
+    _write_listeners(args, write)
+
+
+def _write_listeners(
+    args: argparse.Namespace, write: Callable[[int, Path, int, float], None]
+) -> None:
+    """`write` takes a listener's seed and folder, and the number and length of their trials."""
     n_listeners = 1 if args.listeners is None else args.listeners
     n_trials = N_TRIALS if args.trials is None else args.trials
     seconds = args.duration or TRIAL_SECONDS
@@ -108,23 +186,11 @@ def _write_dataset(args: argparse.Namespace, make_listener: MakeListener, audio:
         raise InputError(f"{args.output} is a file; name a folder for the data set")
     if args.output.exists() and any(args.output.iterdir()) and not args.force:
         raise InputError(f"{args.output} is not empty; choose another folder, or add --force")
-    if audio[0] is not None and len(audio[0]) / audio[1] < n_trials * seconds:
-        log.warning("%s is shorter than the trials together, so they share audio", args.audio)
 
     folders = []
     for seed in range(args.seed, args.seed + n_listeners):
-        listener = make_listener(seed)
         folders.append(args.output / f"listener{seed:02}")
-        for number in range(n_trials):
-            trial = listener.trial(
-                seconds,
-                attended=number % listener.n_talkers,
-                switch_every=args.switch_every,
-                audio=_starting_at(number * seconds, audio),
-                audio_fs=audio[1],
-            )
-            folders[-1].mkdir(parents=True, exist_ok=True)
-            trial.save(folders[-1] / f"trial{number:02}.npz")
+        write(seed, folders[-1], n_trials, seconds)
         log.info("wrote %d simulated trials of %g s to %s", n_trials, seconds, folders[-1])
     if args.json:
         names = list(map(str, folders))
@@ -135,7 +201,9 @@ def _starting_at(seconds: float, audio: Audio) -> np.ndarray | None:
     return None if audio[0] is None else np.roll(audio[0], -round(seconds * audio[1]), axis=0)
 
 
-def _serve(args: argparse.Namespace, listener: Listener, audio: Audio) -> None:
+def _serve(
+    args: argparse.Namespace, listener: Listener, audio: Audio, instruments: Sequence[str] = ()
+) -> None:
     if args.mix:
         check_new(args.mix, args.force)
     duration = _live_duration(args, audio)
@@ -166,6 +234,8 @@ def _serve(args: argparse.Namespace, listener: Listener, audio: Audio) -> None:
             "dsp": rig.dsp.port,
             "audio": str(audio_path),
         }
+        if instruments:
+            setup["instruments"] = ",".join(instruments)
         command = _run_command(setup, listener)
         if args.json:
             about = {"preset": args.preset, "seed": args.seed, "channels": listener.channels}
@@ -173,11 +243,11 @@ def _serve(args: argparse.Namespace, listener: Listener, audio: Audio) -> None:
             print(json.dumps(setup | about | timing | {"command": command}), flush=True)
         else:
             _introduce(args, setup, command, switch_every)
-        _watch(rig, duration, None if args.json else max(ROW_SECONDS, args.speed))
+        _watch(rig, duration, None if args.json else max(ROW_SECONDS, args.speed), instruments)
 
 
 def _live_duration(args: argparse.Namespace, audio: Audio) -> float:
-    if audio[0] is None:
+    if audio[0] is None or args.music is not None:
         return float(args.duration or LIVE_SECONDS)
     available = len(audio[0]) / audio[1]
     if (args.duration or 0) > available:
@@ -189,11 +259,15 @@ def _write_talkers(rig: Rig, duration: float, path: Path) -> None:
     longest = MAX_WAV_SAMPLES // (rig.n_talkers * rig.audio_fs)
     if duration > longest:
         raise InputError(f"a WAV file holds {longest} s of the talkers: give a shorter --duration")
-    log.info("synthesising %g s of speech", duration)
+    log.info("synthesising %g s of sound", duration)
+    _write_wav(path, rig.audio(), rig.n_talkers, rig.audio_fs)
+
+
+def _write_wav(path: Path, blocks: Iterable[np.ndarray], n_channels: int, audio_fs: int) -> None:
     with wave.open(str(path), "wb") as file:
-        file.setparams((rig.n_talkers, 2, rig.audio_fs, 0, "NONE", ""))
-        for block in rig.audio():
-            file.writeframesraw(quantize_audio(block, rig.n_talkers).tobytes())
+        file.setparams((n_channels, 2, audio_fs, 0, "NONE", ""))
+        for block in blocks:
+            file.writeframesraw(quantize_audio(block, n_channels).tobytes())
 
 
 def _run_command(setup: dict[str, str], listener: Listener) -> str:
@@ -210,6 +284,9 @@ def _run_command(setup: dict[str, str], listener: Listener) -> str:
 def _introduce(
     args: argparse.Namespace, setup: dict[str, str], command: str, switch_every: float
 ) -> None:
+    advice = "Add --model to steer early: without one, learning the listener takes many minutes."
+    if "instruments" in setup:
+        advice = "Add a --model, trained on what `edgeaad simulate --music -o FOLDER` writes."
     print(
         f"Simulated listener {args.seed} ({args.preset}), "
         f"who moves on to the next talker every {switch_every:g} s.\n"
@@ -217,13 +294,13 @@ def _introduce(
         f"  virtual DSP: {setup['dsp']}\n"
         f"  talkers: {setup['audio']}\n"
         f"In another terminal, run:\n\n  {command}\n\n"
-        "Add --model to steer early: without one, learning the listener takes many minutes.\n"
+        f"{advice}\n"
         "Below are the gains in the DSP; -> marks the attended talker. Ctrl-C stops.",
         flush=True,
     )
 
 
-def _watch(rig: Rig, duration: float, row_seconds: float | None) -> None:
+def _watch(rig: Rig, duration: float, row_seconds: float | None, names: Sequence[str]) -> None:
     """Return once the talkers have finished, or the board has been idle for as long."""
     t, next_row, moved_at, warned = 0.0, 0.0, time.monotonic(), False
     while t < duration:
@@ -231,7 +308,7 @@ def _watch(rig: Rig, duration: float, row_seconds: float | None) -> None:
         if rig.board.seconds_sent > t:
             t, moved_at = rig.board.seconds_sent, time.monotonic()
         if row_seconds and next_row < t < duration:
-            print(timeline_row(t, rig.attended(t), rig.dsp.gains_db), flush=True)
+            print(timeline_row(t, rig.attended(t), rig.dsp.gains_db, names), flush=True)
             next_row = math.ceil(t / row_seconds) * row_seconds
         idle = time.monotonic() - moved_at
         if idle > duration:

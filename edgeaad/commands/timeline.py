@@ -7,6 +7,7 @@ from pathlib import Path
 
 from edgeaad.errors import InputError
 from edgeaad.files.atomic import check_writable
+from edgeaad.files.text import printable
 from edgeaad.native.link import DEFAULT_LIMIT_DB
 from edgeaad.simulation.listener import PRESETS
 
@@ -39,12 +40,15 @@ def clock(seconds: float) -> str:
     return f"{minutes}:{rest:02}"
 
 
-def timeline_row(t: float, attended: int, gains_db: Sequence[float]) -> str:
+def timeline_row(
+    t: float, attended: int, gains_db: Sequence[float], names: Sequence[str] = ()
+) -> str:
     """A full bar is 0 dB, and an arrow marks the talker who is attended."""
     full, empty = "█·" if (sys.stdout.encoding or "").lower() == "utf-8" else "#."
     cells = []
     for talker, gain_db in enumerate(gains_db):
         bar = full * round(BAR_LENGTH * (1 + gain_db / DEFAULT_LIMIT_DB))
         arrow = "->" if talker == attended else "  "
-        cells.append(f"{arrow} talker {talker} {bar.ljust(BAR_LENGTH, empty)} {gain_db:5.1f} dB")
+        name = printable(names[talker]) if names else f"talker {talker}"
+        cells.append(f"{arrow} {name} {bar.ljust(BAR_LENGTH, empty)} {gain_db:5.1f} dB")
     return f"{clock(t):>6}  " + "  ".join(cells)

@@ -94,6 +94,8 @@ def _findings(model: Model, held_out: Validation | None) -> dict[str, Any]:
 def _describe(report: dict[str, Any], model: Model) -> Iterator[str]:
     size = f"{len(model.channels)} channels, from {report['minutes']:.1f} minutes"
     yield f"Wrote {report['model']}: {report['decoder']} on {size}."
+    if model.instruments:
+        yield f"It knows {', '.join(model.instruments)}."
     if delay := report["audio_delay"]:
         yield f"The EEG comes {delay:+.2f} s after the audio; the model allows for that."
     held_out = report["validation"]
@@ -101,7 +103,8 @@ def _describe(report: dict[str, Any], model: Model) -> Iterator[str]:
     if few_trials and not model.needs_audio and not model.branch.unproven:
         yield f"With under {FEWEST_TRIALS} trials held out, it may steer by drift, not attention."
     if not held_out:
-        yield "Not validated: that takes several labelled recordings, to leave out in turn."
+        needs = "several labelled recordings, to leave out in turn"
+        yield f"Not validated: that takes {'labelled ensembles' if model.instruments else needs}."
         return
     yield f"Held out: {held_out['accuracy']:.1%} of {held_out['n_windows']} 1 s windows right."
     if not held_out["beats_chance"]:

@@ -15,6 +15,7 @@ from edgeaad.errors import InputError
 from edgeaad.files.dataset import AUDIO_SUFFIXES, LABELS_SUFFIXES
 from edgeaad.files.model import load_model
 from edgeaad.files.recording import Recording
+from edgeaad.native.features import FEATURES
 
 
 def band(text: str) -> tuple[float, float]:
@@ -33,6 +34,8 @@ def add_decoder_options(parser: argparse.ArgumentParser) -> None:
     add("--best-channels", type=int, metavar="K", help="keep the K most useful electrodes")
     add("--prior", type=Path, metavar="FILE", help="a model for learning unlabelled to start from")
     add("--start", choices=STARTS, help="sr-unsupervised's first decoder (default sum)")
+    add("--feature", choices=FEATURES, help="what music hears of each stem (default gammatone)")
+    add("--own-solos-only", action="store_true", help="music learns each instrument on its own")
     add("--epochs", type=int, metavar="N", help="how long stanet trains")
     add("--adapt-bias", action="store_true", help="csp recentres itself on each new listener")
     add("--labelling", choices=LABELLINGS, help="how sr-unsupervised labels (default unbiased)")
@@ -51,6 +54,8 @@ def make_decoders(
         "--filter-bank": {"bands": FILTER_BANK if args.filter_bank else None},
         "--audio-delay": {"audio_delay": audio_delay},
         "--prior": {"prior": args.prior and load_model(args.prior)},
+        "--feature": {"feature": args.feature},
+        "--own-solos-only": {"own_solos_only": args.own_solos_only},
         "--epochs": {"epochs": args.epochs},
         "--adapt-bias": {"adapt_bias": args.adapt_bias},
         "--start": {"start": args.start},
@@ -67,6 +72,8 @@ def make_decoders(
     decoders = {name: DECODERS[name](**settings[name]) for name in settings}
     if args.best_channels is None:
         return decoders
+    if "music" in decoders:
+        raise InputError("--best-channels does not apply to the music decoder: use --channels")
     return {name: BestChannels(decoder, args.best_channels) for name, decoder in decoders.items()}
 
 

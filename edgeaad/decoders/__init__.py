@@ -7,6 +7,7 @@ from edgeaad.decoders.base import Decoder
 from edgeaad.decoders.cca import Cca
 from edgeaad.decoders.csp import Csp
 from edgeaad.decoders.delay import estimate_delay
+from edgeaad.decoders.music import Music, is_solo
 from edgeaad.decoders.reconstruction import StimulusReconstruction
 from edgeaad.decoders.riemannian import Rgc
 from edgeaad.decoders.selection import BestChannels
@@ -21,6 +22,7 @@ __all__ = [
     "Cca",
     "Csp",
     "Decoder",
+    "Music",
     "Rgc",
     "Stanet",
     "StimulusReconstruction",
@@ -37,6 +39,7 @@ DECODERS: dict[str, type[Decoder[Any]]] = {
     "csp": Csp,
     "rgc": Rgc,
     "stanet": Stanet,
+    "music": Music,
 }
 
 
@@ -45,6 +48,8 @@ def default_decoder(recording: Recording) -> str:
 
     Envelopes come first, because direction decoders also learn eye gaze and the trial itself.
     """
+    if is_solo(recording):
+        return "music"
     has_attended, has_direction = (
         labels is not None and labels.max() > UNKNOWN
         for labels in (recording.attended, recording.direction)

@@ -134,18 +134,23 @@ class Decoder(ABC, Generic[Summary]):
                 continue
             held_out = [trial for trial, its in zip(trials, folds, strict=True) if its == fold]
             scored += [self.score(model, trial, VALIDATION_WINDOW) for trial in held_out]
-        evidence = np.concatenate([np.empty(0), *(part.evidence for part in scored)])
-        if not evidence.any():
-            return None
-        n, accuracy = len(evidence), float(np.concatenate([part.correct for part in scored]).mean())
-        strength = float(evidence.mean() / np.sqrt(np.mean(evidence**2)))
-        chance = 1 / talkers_of(trials[0], whole)
-        beats_chance = accuracy > chance + CLEAR_Z * sqrt(chance * (1 - chance) / n)
-        strength = strength if strength * sqrt(n) > CLEAR_Z else 0.0
-        rivals = np.concatenate([part.rivals for part in scored])
-        runs = [run for part in scored for run in np.split(part.correct, np.cumsum(part.lengths))]
-        leads = np.array([run.sum() - chance * len(run) for run in runs if len(run)]) / n
-        return Validation(accuracy, n, strength, beats_chance, rivals, leads)
+        return validation_of(scored, [1 / talkers_of(trials[0], whole)] * len(scored))
+
+
+def validation_of(scored: Sequence[Scored], chances: Sequence[float]) -> Validation | None:
+    """`chances` is the accuracy of guessing in each of the held-out recordings."""
+    evidence = np.concatenate([np.empty(0), *(part.evidence for part in scored)])
+    if not evidence.any():
+        return None
+    n, accuracy = len(evidence), float(np.concatenate([part.correct for part in scored]).mean())
+    strength = float(evidence.mean() / np.sqrt(np.mean(evidence**2)))
+    chance = float(np.average(chances, weights=[len(part.correct) for part in scored]))
+    beats_chance = accuracy > chance + CLEAR_Z * sqrt(chance * (1 - chance) / n)
+    strength = strength if strength * sqrt(n) > CLEAR_Z else 0.0
+    rivals = np.concatenate([part.rivals for part in scored])
+    runs = [run for part in scored for run in np.split(part.correct, np.cumsum(part.lengths))]
+    leads = np.array([run.sum() - chance * len(run) for run in runs if len(run)]) / n
+    return Validation(accuracy, n, strength, beats_chance, rivals, leads)
 
 
 def _scored(engine: Engine, labelled: Iterable[tuple[int, Iterator[Counts]]]) -> Scored:

@@ -95,14 +95,14 @@ def as_text(evaluation: Evaluation) -> str:
     blocks = []
     for name, result in evaluation.decoders.items():
         rows = [heading(name, evaluation.windows), *decoder_rows(result)]
-        blocks.append(_aligned(rows + control_rows(result)))
+        blocks.append(aligned(rows + control_rows(result)))
         if switches := switch_rows(result):
-            blocks.append(_aligned([[f"{name}, tracker", *SWITCH_COLUMNS], *switches]))
+            blocks.append(aligned([[f"{name}, tracker", *SWITCH_COLUMNS], *switches]))
         if chosen := channel_rows(result):
-            blocks.append(_aligned([[name, "best channels"], *chosen]))
+            blocks.append(aligned([[name, "best channels"], *chosen]))
     return "\n\n".join([*blocks, "\n".join(notes(evaluation))])
 
 
-def _aligned(rows: Sequence[Row]) -> str:
+def aligned(rows: Sequence[Row]) -> str:
     widths = [max(map(len, column)) + 3 for column in zip(*rows, strict=True)]
     return "\n".join("".join(map(str.ljust, row, widths)).rstrip() for row in rows)

@@ -66,7 +66,7 @@ class Listener:
         rng = np.random.default_rng(self.seed)
         self._response_uv = tracking * chosen.response_uv * rng.lognormal(0, STRENGTH_SPREAD)
         lean = lateralised * chosen.lateralisation * rng.lognormal(0, STRENGTH_SPREAD)
-        self._leans = np.linspace(-lean, lean, self.n_talkers)
+        self._lean = lean
         self._physiology = Physiology(rng, montage, self.fs, mains_hz)
         self._numbers = itertools.count()
 
@@ -120,8 +120,11 @@ class Listener:
         if audio is None:
             scene = Babble(speech_seed, self.n_talkers, self.fs, with_audio)
         else:
-            scene = Playback(audio, audio_fs, self.n_talkers, self.fs, with_audio)
+            scene = self._playback(audio, audio_fs, with_audio)
         return self._listen(scene, eeg_seed, int(attended), switch_every or math.inf)
+
+    def _playback(self, audio: ArrayLike, audio_fs: float | None, with_audio: bool) -> Scene:
+        return Playback(audio, audio_fs, self.n_talkers, self.fs, with_audio)
 
     def _listen(
         self, scene: Scene, seed: np.random.SeedSequence, first: int, switch_every: float
@@ -129,14 +132,14 @@ class Listener:
         n = BLOCK_S * self.fs
         rng = np.random.default_rng(seed)
         generator = EegGenerator(rng, self._physiology, n, self._response_uv)
-        rows = np.arange(n)
+        rows, leans = np.arange(n), np.linspace(-self._lean, self._lean, self.n_talkers)
         for index, (envelopes, audio) in enumerate(scene.blocks()):
             t = (index * n + rows) / self.fs
             attended = attended_talker(t, first, switch_every, self.n_talkers)
             drives = (envelopes - scene.mean) / scene.std
             target = drives[rows, attended]
             yield Recording(
-                eeg=generator.next_block(target, drives.sum(1) - target, self._leans[attended]),
+                eeg=generator.next_block(target, drives.sum(1) - target, leans[attended]),
                 fs=self.fs,
                 channels=self.channels,
                 envelopes=envelopes,

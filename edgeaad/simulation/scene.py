@@ -14,12 +14,13 @@ from edgeaad.simulation import speech
 
 BLOCK_S = 10
 Block = tuple[np.ndarray, np.ndarray | None]  # envelopes (n, K), and perhaps audio (m, K)
+Level = float | np.ndarray  # for all talkers, or for each
 
 
 class Scene(Protocol):
     audio_fs: int
-    mean: float  # of the envelopes, in the long run
-    std: float
+    mean: Level  # of the envelopes, in the long run
+    std: Level
 
     def blocks(self) -> Iterator[Block]:
         """`BLOCK_S` seconds at a time, without end."""
@@ -28,7 +29,9 @@ class Scene(Protocol):
 class Babble:
     """Synthetic talkers."""
 
-    audio_fs, mean, std = speech.AUDIO_FS, speech.ENVELOPE_MEAN, speech.ENVELOPE_STD
+    audio_fs = speech.AUDIO_FS
+    mean: Level = speech.ENVELOPE_MEAN
+    std: Level = speech.ENVELOPE_STD
 
     def __init__(
         self, seed: np.random.SeedSequence, n_talkers: int, fs: int, with_audio: bool
@@ -57,10 +60,11 @@ class Playback:
             raise InputError("audio needs its rate: add audio_fs")
         self._audio = real_rows(audio, n_talkers, "audio", "talker")
         self.audio_fs, self._fs, self._with_audio = round(audio_fs), fs, with_audio
-        envelopes = Envelope(self.audio_fs, n_talkers, fs).process(self._audio)
+        self.envelopes = envelopes = Envelope(self.audio_fs, n_talkers, fs).process(self._audio)
         if len(envelopes) < fs or not envelopes.std(0).any():
-            raise InputError("the audio is silent or lasts under a second; give recorded speech")
-        self.mean, self.std = float(envelopes.mean()), float(np.sqrt(envelopes.var(0).mean()))
+            raise InputError("the audio is silent or lasts under a second; give a longer recording")
+        self.mean: Level = envelopes.mean()
+        self.std: Level = np.sqrt(envelopes.var(0).mean())
 
     def blocks(self) -> Iterator[Block]:
         stage = Envelope(self.audio_fs, self._audio.shape[1], self._fs)

@@ -1,0 +1,1 @@
+"""The attended instrument out of a mixture, from the EEG and a music model."""
