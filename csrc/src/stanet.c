@@ -16,6 +16,8 @@ enum {
     /* Keys and queries are each scaled by 128^-1/4 / 2, so that 50 products fit 31 bits. */
     KEY_SCALE_Q15 = 4871,
     AFFINITY_SHIFT = ACTIVATION_BITS - 2,
+    /* The average's rounding error is the same on every channel, so the filters add it up. */
+    REFERENCED_BITS = 2,
     MAX_LOGIT_Q16 = 1000 * ONE_Q16
 };
 _Static_assert(N_SAMPLES == 2 * N_STEPS, "pooling takes the larger of two samples");
@@ -182,7 +184,8 @@ static bool is_silent(const int16_t *row) {
     return memcmp(row, silence, sizeof silence) == 0;
 }
 
-/* A silent channel is a bad one: it stays out of the average, and stays silent. */
+/* A silent channel is a bad one: it stays out of the average, and stays silent. The results have
+ * REFERENCED_BITS fraction bits, for which conditioned samples leave room. */
 static void subtract_average(int16_t *eeg, size_t n_channels) {
     int32_t means[N_SAMPLES] = {0}, n_good = 0;
     const int16_t *end = eeg + n_channels * N_SAMPLES;
@@ -190,18 +193,24 @@ static void subtract_average(int16_t *eeg, size_t n_channels) {
         n_good += !is_silent(row);
         for (size_t t = 0; t < N_SAMPLES; t++) means[t] += row[t];
     }
-    for (size_t t = 0; t < N_SAMPLES && n_good; t++) means[t] /= n_good;
+    for (size_t t = 0; t < N_SAMPLES && n_good; t++) {
+        int32_t sum = means[t] * (1 << REFERENCED_BITS);
+        means[t] = (sum + (sum < 0 ? -n_good : n_good) / 2) / n_good;
+    }
     for (int16_t *row = eeg; row < end; row += N_SAMPLES) {
         if (is_silent(row)) continue;
         for (size_t t = 0; t < N_SAMPLES; t++)
-            row[t] = (int16_t)clamp32(row[t] - means[t], INT16_MAX);
+            row[t] = (int16_t)clamp32(row[t] * (1 << REFERENCED_BITS) - means[t], INT16_MAX);
     }
 }
 
 static void normalise(eaad_stanet *net, const int16_t *window) {
     transpose(window, N_SAMPLES, net->n_channels, net->eeg, N_SAMPLES);
-    if (net->average_reference) subtract_average(net->eeg, net->n_channels);
     net_layer line = net->layers[NORM];
+    if (net->average_reference) {
+        subtract_average(net->eeg, net->n_channels);
+        line.shift += REFERENCED_BITS;
+    }
     line.n_outputs = 1;
     for (size_t c = 0; c < net->n_channels; c++, line.weights += line.n_inputs, line.biases++) {
         int16_t *row = net->eeg + c * N_SAMPLES;

@@ -43,6 +43,16 @@ def test_decisions_equal_the_float_ones_even_astride_the_boundary(n_channels):
     assert np.mean(decisions == (logits - centre).argmax(axis=1)) >= 0.99
 
 
+def test_filters_that_add_up_all_channels_see_little_of_the_averages_rounding(isa):
+    layers = random_layers(64)
+    layers["excite"] = Layer(0 * layers["excite"].weights, np.ones(64))
+    layers["filters"] = Layer(np.full((5, 5, 64), 0.1), np.zeros(5))
+    layers["norm"] = Layer(np.full((64, 1, 1), 1 / 128), np.zeros(64))
+    network, windows = Network(Stanet().model_of(names(64), layers), isa), random_windows(20, 64)
+    errors = [network.logits_q16(w) / ONE_Q16 - logits_and_mask(layers, w)[0] for w in windows]
+    assert np.sqrt(np.mean(np.square(errors))) < 0.005  # 0.012 with whole counts
+
+
 def extreme_model(n_channels, rng):
     """Every sum of weights at its limit, with any biases and shifts."""
     arrays = []

@@ -20,7 +20,7 @@ typedef struct {
     const int16_t *biases;
     size_t n_outputs, n_taps;
     size_t n_inputs; /* even: products are taken in pairs */
-    int shift;       /* 1 to 15 */
+    int shift;       /* 1 to 17 */
 } net_layer;
 
 typedef struct {
