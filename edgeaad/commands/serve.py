@@ -13,8 +13,8 @@ from edgeaad.commands.serve_requests import (
     MAX_BINARY_BYTES,
     MAX_LINE_BYTES,
     PROTOCOL,
+    RequestReader,
     as_array,
-    read_request,
 )
 from edgeaad.commands.signals import ending_on_signals
 from edgeaad.engine import Decision
@@ -32,7 +32,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--fs", type=float, required=True, metavar="HZ", help="the rate of the EEG")
     add("--audio-fs", type=float, metavar="HZ", help="the rate of the audio, if audio is sent")
-    add("--talkers", type=int, choices=(2, 3, 4), default=2, help="how many there are (default 2)")
+    add("--talkers", type=int, choices=(2, 3, 4), help="how many there are (default 2)")
     add("--electrodes", metavar="A,B,…", help="the EEG's columns (default: the model's channels)")
     add_engine_options(parser)
     add_keeping_options(parser, record=False)
@@ -41,10 +41,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def main(args: argparse.Namespace) -> None:
     with ending_on_signals(), ExitStack() as stack:
         service = _Service(args, stack)
+        requests = RequestReader(sys.stdin.buffer, service.widths)
         _send(service.hello())
         while True:
             try:
-                request = read_request(sys.stdin.buffer, service.widths)
+                request = requests.read()
             except InputError as error:
                 _send({"error": str(error), "fatal": True})
                 raise
@@ -70,9 +71,10 @@ def _channels(args: argparse.Namespace) -> Sequence[str]:
 class _Service:
     def __init__(self, args: argparse.Namespace, stack: ExitStack) -> None:
         self._channels, self._audio_fs = _channels(args), args.audio_fs
+        n_talkers = args.talkers or len(args.instruments or ()) or 2
         if args.audio_fs is not None:
-            Envelope(args.audio_fs, args.talkers, args.fs)  # refuses a bad rate before the hello
-        self._keeper = Keeper(args, stack, self._channels, args.fs, args.talkers)
+            Envelope(args.audio_fs, n_talkers, args.fs)  # refuses a bad rate before the hello
+        self._keeper = Keeper(args, stack, self._channels, args.fs, n_talkers)
         self._engine = self._keeper.engine
         columns = list(find_channels(self._channels, self._engine.channels))
         self._columns = None if columns == list(range(len(self._channels))) else columns

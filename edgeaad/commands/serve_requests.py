@@ -1,61 +1,101 @@
 """The requests of `edgeaad serve`: a line of JSON, and then the bytes of any binary arrays."""
 
 import json
+import math
+import re
+import struct
 from collections.abc import Mapping
-from itertools import chain
-from typing import Any, BinaryIO
+from contextlib import suppress
+from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from edgeaad.errors import InputError
+from edgeaad.native.table import parse_table
 
 PROTOCOL = 1
 MAX_LINE_BYTES = 4 * 2**20
 MAX_BINARY_BYTES = 64 * 2**20
+LONG_LINE_BYTES = 4096  # from here on the table parser beats `json`
 TYPES = {"float32": "<f4", "float64": "<f8", "int16": "<i2", "int32": "<i4"}
-JSON_NUMBERS = {int, float, type(None)}
 
 
-def read_request(stream: BinaryIO, widths: Mapping[str, int]) -> dict[str, Any] | None:
-    """The next one, or None at the end. `widths` has the arrays' names and numbers of columns.
+class _Binary(NamedTuple):
+    name: str
+    shape: tuple[int, int]
+    dtype: np.dtype[Any]
+    n_bytes: int
 
-    After an InputError there is no telling where the next request starts.
-    """
-    while (line := stream.readline(MAX_LINE_BYTES + 1)).isspace() and len(line) <= MAX_LINE_BYTES:
-        pass
-    if not line:
-        return None
-    request = _parse(line)
-    binary = {name: _layout(name, request[name]) for name in request if _is_binary(request[name])}
-    if unknown := binary.keys() - widths.keys():
-        raise InputError(f"{min(unknown)[:40]!r} is no array; those are {', '.join(widths)}")
-    sizes = {name: rows * widths[name] * dtype.itemsize for name, (rows, dtype) in binary.items()}
-    if sum(sizes.values()) > MAX_BINARY_BYTES:
-        raise InputError(f"a request holds {MAX_BINARY_BYTES} binary bytes at most: split it")
-    for name, width in widths.items():  # not the line's order, which many languages do not keep
-        if name in binary:
-            data = stream.read(sizes[name])
-            if len(data) < sizes[name]:
-                raise InputError(f"the input ended {sizes[name] - len(data)} bytes short of {name}")
-            request[name] = np.frombuffer(data, binary[name][1]).reshape(-1, width)
-    return request
+
+class RequestReader:
+    """`widths` has the arrays' names and numbers of columns, in the order of their bytes."""
+
+    def __init__(self, stream: BinaryIO, widths: Mapping[str, int]) -> None:
+        self._stream, self._widths = stream, widths
+        self._line = b""
+        self._fields: dict[str, Any] = {}
+        self._binaries: list[_Binary] = []
+
+    def read(self) -> dict[str, Any] | None:
+        """None at the end. After an InputError there is no telling where the next one starts."""
+        line = self._stream.readline(MAX_LINE_BYTES + 1)
+        while line.isspace() and len(line) <= MAX_LINE_BYTES:
+            line = self._stream.readline(MAX_LINE_BYTES + 1)
+        if not line:
+            return None
+        if line != self._line:  # a host that streams bytes repeats its line
+            self._fields = _parse_plain_rows(line, self._widths) or _parse(line)
+            self._binaries, self._line = self._announced(self._fields), line
+        request = self._fields.copy()
+        for name, shape, dtype, n_bytes in self._binaries:
+            data = self._stream.read(n_bytes)
+            if len(data) < n_bytes:
+                raise InputError(f"the input ended {n_bytes - len(data)} bytes short of {name}")
+            request[name] = np.ndarray(shape, dtype, data)
+        return request
+
+    def _announced(self, fields: dict[str, Any]) -> list[_Binary]:
+        names = {name for name, value in fields.items() if isinstance(value, dict)}
+        if unknown := names - self._widths.keys():
+            arrays = ", ".join(self._widths)
+            raise InputError(f"{min(unknown)[:40]!r} is no array; those are {arrays}")
+        binaries = [_binary(n, fields[n], width) for n, width in self._widths.items() if n in names]
+        if sum(binary.n_bytes for binary in binaries) > MAX_BINARY_BYTES:
+            raise InputError(f"a request holds {MAX_BINARY_BYTES} binary bytes at most: split it")
+        return binaries
 
 
 def as_array(name: str, value: Any, width: int) -> NDArray[Any]:
     """One of a request's arrays, whether it came as bytes or as rows of JSON."""
     if isinstance(value, np.ndarray):
         return value
-    if (
-        isinstance(value, list)
-        and all(isinstance(row, list) and len(row) == width for row in value)
-        and set(map(type, chain.from_iterable(value))) <= JSON_NUMBERS
-    ):
-        try:
-            return np.array(value, np.float64).reshape(-1, width)
-        except OverflowError:
-            raise InputError(f"{name} holds a number that is too large") from None
+    if type(value) is list and {*map(type, value)} <= {list} and {*map(len, value)} <= {width}:
+        numbers = [math.nan if cell is None else cell for row in value for cell in row]
+        with suppress(struct.error):  # unlike numpy, it refuses text
+            return np.frombuffer(struct.pack(f"{len(numbers)}d", *numbers)).reshape(-1, width)
     raise InputError(f"{name} must be a list of rows, time first, each a list of {width} numbers")
+
+
+def _parse_plain_rows(line: bytes, widths: Mapping[str, int]) -> dict[str, Any] | None:
+    """The fast way through a long line that holds only text arrays. None for any other line."""
+    if not LONG_LINE_BYTES <= len(line) <= MAX_LINE_BYTES or not line.isascii():
+        return None
+    opening, *parts = line.decode().split('"', 2 * len(widths))
+    if opening != "{" or len(parts) % 2:
+        return None
+    arrays = {}
+    for i in range(0, len(parts), 2):
+        name, value, closing = parts[i], parts[i + 1].rstrip(), "]]," if parts[i + 2 :] else "]]}"
+        start = re.match(r": ?\[\[", value)
+        if name not in widths or not start or not value.endswith(closing) or '"' in value:
+            return None
+        rows = re.sub(r"\], ?\[", "\n", value[start.end() : -len(closing)]).replace("null", "nan")
+        array = parse_table(rows, ",", ".", widths[name], range(widths[name]), None)
+        if array is None or len(array) != rows.count("\n") + 1:
+            return None
+        arrays[name] = array
+    return arrays
 
 
 def _parse(line: bytes) -> dict[str, Any]:
@@ -70,15 +110,12 @@ def _parse(line: bytes) -> dict[str, Any]:
     return request
 
 
-def _is_binary(value: Any) -> bool:
-    return isinstance(value, dict)
-
-
-def _layout(name: str, value: dict[str, Any]) -> tuple[int, np.dtype[Any]]:
-    rows, kind = value.get("rows"), value.get("type")
-    if len(value) == 2 and type(rows) is int and rows >= 0 and type(kind) is str and kind in TYPES:
-        return rows, np.dtype(TYPES[kind])
+def _binary(name: str, layout: dict[str, Any], width: int) -> _Binary:
+    rows, kind = layout.get("rows"), layout.get("type")
+    if len(layout) == 2 and type(rows) is int and rows >= 0 and type(kind) is str and kind in TYPES:
+        dtype = np.dtype(TYPES[kind])
+        return _Binary(name, (rows, width), dtype, rows * width * dtype.itemsize)
     raise InputError(
-        f'binary {name[:40]!r} must be announced as {{"rows": 5, "type": "float32"}}, with a type '
+        f'binary {name} must be announced as {{"rows": 5, "type": "float32"}}, with a type '
         f"from {', '.join(TYPES)}"
     )

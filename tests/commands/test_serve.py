@@ -1,4 +1,5 @@
 import io
+import itertools
 import json
 import os
 import subprocess
@@ -10,7 +11,8 @@ import pytest
 
 from edgeaad import Engine, load_model
 from edgeaad.commands import main
-from edgeaad.commands.serve_requests import MAX_LINE_BYTES
+from edgeaad.commands.serve_requests import MAX_LINE_BYTES, RequestReader, as_array
+from edgeaad.errors import InputError
 from support.listeners import CHANNELS, easy_model, easy_trial, with_audio
 
 CLIENT = Path(__file__).parents[2] / "examples" / "serve_client.py"
@@ -74,6 +76,30 @@ def test_any_split_into_text_and_bytes_gives_the_decisions_of_python(serve):
     assert decided(replies)[-1]["talker"] == 1
 
 
+@pytest.mark.parametrize("separators", [(",", ":"), (", ", ": "), (" , ", " : ")])
+def test_a_long_line_reads_as_json_reads_it_even_when_damaged(separators, monkeypatch):
+    monkeypatch.setattr("edgeaad.commands.serve_requests.LONG_LINE_BYTES", 0)
+    rng, widths = np.random.default_rng(0), {"eeg": 3, "envelopes": 2}
+    arrays = {name: rng.normal(0, 50, (4, width)).tolist() for name, width in widths.items()}
+    arrays["eeg"][3] = [None, 7, 1e-30]
+    whole = json.dumps(arrays, separators=separators)
+
+    def outcome(read, text):
+        try:
+            return {k: as_array(k, v, widths[k]).tobytes() for k, v in read(text).items()}
+        except (InputError, json.JSONDecodeError, KeyError):
+            return "refused"
+
+    def by_reader(text):
+        return RequestReader(io.BytesIO(text.encode()), widths).read()
+
+    assert outcome(by_reader, whole) == outcome(json.loads, whole) != "refused"
+    marks = [at for at, letter in enumerate(whole) if letter in '{}[],:"']
+    for at, patch in itertools.product(marks, ["", '"', "[", "]", "], []"]):
+        text = whole[:at] + patch + whole[at + 1 :]
+        assert outcome(by_reader, text) == outcome(json.loads, text), text
+
+
 def test_audio_and_columns_in_the_hosts_own_order(serve):
     audio = np.int16(with_audio(TRIAL, 8000).audio * 32768)
     eeg = np.float32(TRIAL.eeg)
@@ -111,7 +137,7 @@ ROW = [0] * len(CHANNELS)
         (line(eeg=ROW), "a list of 6 numbers"),
         (line(eeg=[ROW, [1]]), "a list of 6 numbers"),
         (line(eeg=[["1"] * 6]), "a list of 6 numbers"),
-        (line(eeg=[[10**400] * 6]), "too large"),
+        (line(eeg=[[10**400] * 6]), "a list of 6 numbers"),
         (line(eeg=[ROW], envelopes=[]), "the EEG's clock"),
         (line(eeg=[ROW], audio=[[0, 0]]), "--audio-fs"),
         (as_bytes(eeg=np.zeros((75001, 6), np.int16)), "600 s at most"),
