@@ -9,6 +9,15 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 QEMU = ("qemu-aarch64", "-cpu", "cortex-a53")
+CORTEX_M4 = ("arm-none-eabi-gcc", "-mcpu=cortex-m4", "-mthumb")
+HOSTED_CORTEX_M4 = (  # with files, arguments and output by semihosting
+    *(*CORTEX_M4, "--specs=rdimon.specs", "-Wl,--section-start=.vectors=0"),
+    ROOT / "tests" / "c" / "cortex-m4" / "vectors.c",
+)
+QEMU_M4 = (
+    *("qemu-system-arm", "-M", "mps2-an386"),
+    *("-display", "none", "-nic", "none", "-semihosting"),
+)
 
 _CROSS = {
     "CMAKE_SYSTEM_NAME": "Linux",
