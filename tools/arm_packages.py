@@ -2,7 +2,6 @@
 machine's packages and lists alone.
 """
 
-import os
 import subprocess
 import sys
 from pathlib import Path
@@ -53,6 +52,7 @@ class Archive:
         (folder / "sources.list").write_text(source)
         (folder / "apt.conf").write_text(SETTINGS.format(folder=self._folder))
         self._apt("update", "--error-on=any")
+        self._apt("autoclean")  # leaves one version of each package
 
     def closure(self, *wanted: str) -> set[str]:
         """The packages that these need, on a system that has none."""
@@ -62,10 +62,7 @@ class Archive:
     def fetch(self, packages: set[str]) -> dict[str, Path]:
         folder = self._folder / "archives"
         self._apt("download", *packages, folder=folder)
-        # Earlier versions may lie beside them, and apt dates each file as the mirror does.
-        debs = sorted(folder.glob("*.deb"), key=os.path.getmtime)
-        newest = {deb.name.partition("_")[0]: deb for deb in debs}
-        return {package: newest[package] for package in sorted(packages)}
+        return {package: next(folder.glob(f"{package}_*.deb")) for package in sorted(packages)}
 
     def _apt(self, *arguments: str, folder: Path | None = None) -> str:
         command = ["apt-get", "-q", "--config-file", self._folder / "apt.conf", *arguments]

@@ -1,7 +1,7 @@
 """Build the offline bundle that `edgeaad provision` puts on a Raspberry Pi's card.
 
 It holds this checkout as an aarch64 wheel, the wheels that it needs, PortAudio and the service's
-files. Run it on Debian, on any processor, with edgeaad and gcc-aarch64-linux-gnu installed.
+files. Run it on Debian, with edgeaad and gcc-aarch64-linux-gnu installed.
 """
 
 import argparse

@@ -46,7 +46,8 @@ install_release() {
     PYTHONPATH=$(echo wheels/installer-*.whl) "$release/bin/python" -m installer \
         --no-compile-bytecode wheels/*.whl
     # Shows that it works, and leaves the bytecode that the read-only service could not write.
-    "$release/bin/python" -Ic \
+    # PortAudio opens each sound card as it loads, and a stuck one must not hold up the boot.
+    timeout 300 "$release/bin/python" -Ic \
         'import edgeaad.commands.run, edgeaad.files.state, sounddevice, soundfile'
 }
 
@@ -67,9 +68,9 @@ put_in_use() {
 
 start() {
     systemctl daemon-reload
+    systemctl --no-block restart edgeaad.service
     udevadm control --reload
     udevadm trigger --subsystem-match=tty --subsystem-match=usb-serial
-    systemctl --no-block restart edgeaad.service
 }
 
 prepare_release() {
