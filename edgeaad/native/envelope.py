@@ -8,6 +8,7 @@ from edgeaad.native.quantize import quantize_audio
 
 ENVELOPE_ONE: int = lib.EAAD_ENVELOPE_ONE
 ENVELOPE_BANDS: int = lib.EAAD_ENVELOPE_BANDS
+MIN_AUDIO_FS: int = lib.EAAD_MIN_AUDIO_FS_HZ
 
 
 class Envelope:

@@ -8,16 +8,17 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from edgeaad.errors import InputError, import_extra
-from edgeaad.native.binding import lib
+from edgeaad.native.envelope import MIN_AUDIO_FS
+from edgeaad.native.music import ATOM_BANDS
 from edgeaad.native.nmf import Float32
 
-N_BANDS: int = lib.EAAD_ATOM_BANDS
+N_BANDS = ATOM_BANDS
 FRAME_RATE = 32  # about: a hop is rounded to a length that the FFT likes
 OVERLAP = 3
 TOP_HZ, KNEE_HZ = 16000, 1200  # bands are 8 Hz apart at first, and widen from the knee
 CENTRES_HZ = KNEE_HZ * np.expm1(np.linspace(0, np.log1p(TOP_HZ / KNEE_HZ), N_BANDS))
 CHUNK_FRAMES = 256
-AUDIO_RATES = lib.EAAD_MIN_AUDIO_FS_HZ, 192000
+AUDIO_RATES = MIN_AUDIO_FS, 192000
 
 
 class Spectrum:
