@@ -12,6 +12,13 @@ from edgeaad.native.binding import available_isas
 REAL_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 
 
+@pytest.fixture(scope="session", autouse=True)
+def away_from_the_checkout(tmp_path_factory):
+    """There, `python -m` and `python -c` would import the source folder, which has no extension."""
+    with chdir(tmp_path_factory.mktemp("cwd")):
+        yield
+
+
 @pytest.fixture(scope="session")
 def real_data():
     """Other people's recordings, which are not distributed with the project."""
