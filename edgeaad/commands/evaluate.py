@@ -3,9 +3,9 @@
 import argparse
 import json
 import signal
-from collections.abc import Callable, Collection, Sequence
-from concurrent.futures import Executor
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Callable, Collection, Iterator, Sequence
+from concurrent.futures import BrokenExecutor, Executor
+from contextlib import contextmanager
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
@@ -122,12 +122,18 @@ def _load(path: Path, args: argparse.Namespace, decoders: Sequence[Decoder[Any]]
     return recording
 
 
-def _workers(n: int) -> AbstractContextManager[Executor | None]:
+@contextmanager
+def _workers(n: int) -> Iterator[Executor | None]:
     if n == 1:
-        return nullcontext()
+        yield None
+        return
     from concurrent.futures import ProcessPoolExecutor
     from multiprocessing import get_context
 
     # Ctrl-C reaches the workers too, and is to end them without a traceback each.
     quiet = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
-    return ProcessPoolExecutor(n, get_context("spawn"), quiet)
+    try:
+        with ProcessPoolExecutor(n, get_context("spawn"), quiet) as executor:
+            yield executor
+    except BrokenExecutor as error:
+        raise InputError("a worker was killed, perhaps for lack of memory; lower --jobs") from error
