@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from edgeaad import Csp, Engine, StimulusReconstruction, Tracker, cross_validate, load_recording
-from edgeaad.decoders import DECODERS, UnsupervisedReconstruction
+from edgeaad.decoders import DECODERS
 from edgeaad.decoders.base import open_stream
 from edgeaad.engine.inputs import stream_of
 from edgeaad.evaluation.prediction import estimate_accuracy, predict_curve
@@ -61,28 +61,6 @@ def prediction_errors(folder, windows=(1, 5, 10, 20, 30, 60)):
                 measured = np.mean(pairs[:, 0] > pairs[:, 1])
                 errors.append([estimate_accuracy(pairs).accuracy - measured, guess - measured])
     return np.abs(errors).mean(axis=0)
-
-
-def ladder(seeds, minutes):
-    """Each simulated listener's accuracy at 10 s: with the other listeners' decoder; unsupervised
-    from a random start, with hard labels; the same with the others' as a prior; and supervised."""
-    listeners = [Listener(seed) for seed in seeds]
-    training = [[one.trial(minutes * MINUTE / 2, attended=k) for k in (0, 1)] for one in listeners]
-    sr, channels = StimulusReconstruction(), listeners[0].channels
-    summaries = [[sr.summarise(trial) for trial in trials] for trials in training]
-    for i, (listener, trials) in enumerate(zip(listeners, training, strict=True)):
-        others = sr.build(
-            channels, [s for j, own in enumerate(summaries) if j != i for s in own], 10
-        )
-        models = [others]
-        for prior in (None, others):
-            decoder = UnsupervisedReconstruction(start="random", labelling="hard", prior=prior)
-            models.append(
-                decoder.build(channels, [decoder.summarise(trial) for trial in trials], 10)
-            )
-        models.append(sr.build(channels, summaries[i], 10))
-        tests = [listener.trial(10 * MINUTE, attended=k) for k in (0, 1)]
-        yield [np.mean([sr.score(model, test, 10).correct for test in tests]) for model in models]
 
 
 def neutral_share(runs):
@@ -168,9 +146,6 @@ def simulated(seeds=range(20)):
             f"neutral on unrelated EEG, {name}",
             neutral_share(unrelated_simulated_runs(seeds, 30, decoder)),
         )
-    rungs = np.array(list(ladder(seeds, 40)))
-    show("independent, unsupervised, with side information, supervised", rungs.mean(axis=0))
-    show("  standard error of each step", np.diff(rungs).std(axis=0, ddof=1) / np.sqrt(len(rungs)))
     for preset in ("scalp", "ceegrid"):
         for switch_every in (None, 137):
             pairs = np.array([adaptation(seed, preset, switch_every) for seed in seeds])

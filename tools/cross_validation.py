@@ -121,6 +121,8 @@ def _preprocessed(trial, dtype):
 
 
 def speed(args):
+    import mtrf  # noqa: F401 (so that no turn pays for the imports)
+    import scipy.signal  # noqa: F401
     from threadpoolctl import threadpool_limits
 
     if args.data:
