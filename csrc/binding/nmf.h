@@ -7,7 +7,8 @@
 #include "edgeaad.h"
 
 /* cdef begin */
-/* Sizes are multiples of these. V lies in tiles of so many frames and bins, each in one piece. */
+/* Arrays are padded to multiples of these. V lies in tiles of so many frames and bins, each in one
+ * piece. */
 enum { EAAD_NMF_FRAMES = 64, EAAD_NMF_BINS = 32, EAAD_NMF_COMPONENTS = 16 };
 
 typedef struct {

@@ -57,10 +57,10 @@ TARGET static inline void add_product(float *out, matrix a, const float *b, size
 }
 
 /* One tile of V / H W. */
-TARGET static inline void divide(float *ratio, const float *tile, const float *h,
+TARGET static inline void divide(float *ratio, const float *tile, const float *h, size_t n_rows,
                                  const eaad_nmf_dictionary *w, size_t first_bin) {
     size_t n = w->n_components;
-    for (size_t row = 0; row < FRAMES; row += ROWS) {
+    for (size_t row = 0; row < n_rows; row += ROWS) {
         for (size_t column = 0; column < BINS; column += COLUMNS) {
             lanes sums[ROWS][VECTORS];
             for (size_t i = 0; i < ROWS; i++)
@@ -96,16 +96,18 @@ TARGET void UPDATE(const eaad_nmf_dictionary *w, size_t n_frames, const float *t
     for (size_t first = 0; first < n_frames; first += FRAMES) {
         const float *v = tiles + first * w->n_bins;
         float *block = h + first * n;
+        size_t n_left = (n_frames - first + ROWS - 1) / ROWS * ROWS;
+        size_t n_rows = n_left < FRAMES ? n_left : FRAMES;
         memset(gains, 0, FRAMES * n * sizeof *gains);
         for (size_t bin = 0; bin < w->n_bins; bin += BINS) {
-            divide(ratio, v + bin * FRAMES, block, w, bin);
-            add_product(gains, (matrix){ratio, BINS, 1}, w->transposed + bin * n, FRAMES, BINS, n);
+            divide(ratio, v + bin * FRAMES, block, n_rows, w, bin);
+            add_product(gains, (matrix){ratio, BINS, 1}, w->transposed + bin * n, n_rows, BINS, n);
         }
-        for (size_t t = 0; t < FRAMES; t++)
+        for (size_t t = 0; t < n_rows; t++)
             update_frame(block + t * n, gains + t * n, contrast + (first + t) * n, w);
         for (size_t bin = 0; bin < w->n_bins; bin += BINS) {
-            divide(ratio, v + bin * FRAMES, block, w, bin);
-            add_product(gradient + bin * n, (matrix){block, 1, n}, ratio, n, FRAMES, BINS);
+            divide(ratio, v + bin * FRAMES, block, n_rows, w, bin);
+            add_product(gradient + bin * n, (matrix){block, 1, n}, ratio, n, n_rows, BINS);
         }
     }
 }

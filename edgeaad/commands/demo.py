@@ -109,7 +109,9 @@ def main(args: argparse.Namespace) -> None:
 def _trained_engine(listener: Listener) -> Engine:
     if isinstance(listener, MusicListener):
         heard = solos(listener, Band(), DUET, TRAINING_TRIALS // len(DUET), TRIAL_SECONDS)
-        return Engine(Music().fit(heard).model_, listener.fs, instruments=DUET)
+        decoder = Music()  # not `fit`, which also prepares for separation and so needs scipy
+        model = decoder.build(listener.channels, list(map(decoder.summarise, heard)), 1.0)
+        return Engine(model, listener.fs, instruments=DUET)
     trials = [listener.trial(TRIAL_SECONDS, attended=k % 2) for k in range(TRAINING_TRIALS)]
     return Engine(StimulusReconstruction().fit(trials).model_, listener.fs, n_talkers=2)
 

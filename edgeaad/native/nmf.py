@@ -44,7 +44,7 @@ class NmfPass:
         parts = [slice(first, first + JOB_FRAMES) for first in range(0, n_frames, JOB_FRAMES)]
         self._gradients = _zeros(len(parts), *self._panels.shape)
         self._jobs = [
-            (len(h[at]), *map(_floats, (tiles[at], contrast[at], h[at], sums, _zeros(FRAMES, n))))
+            (len(v[at]), *map(_floats, (tiles[at], contrast[at], h[at], sums, _zeros(FRAMES, n))))
             for at, sums in zip(parts, self._gradients, strict=True)
         ]
         self._isa = isa

@@ -16,7 +16,7 @@ from edgeaad.native.music import N_ATOMS, unpack
 from edgeaad.native.nmf import FLOOR, Float32
 from edgeaad.separation.cues import Cues
 from edgeaad.separation.nmf import Nmf
-from edgeaad.separation.shares import band_passed, envelope_parts, posterior_shares
+from edgeaad.separation.shares import Evidence
 from edgeaad.separation.spectrum import Spectrum
 
 log = logging.getLogger(__name__)
@@ -81,6 +81,8 @@ class Mixture:
         if not 0 <= contrast <= MAX_CONTRAST:
             raise InputError(f"the contrast must be from 0 to {MAX_CONTRAST}, not {contrast:g}")
         instrument = unpack(model, *model.find_instruments([source], None))
+        if not instrument.atoms.any():
+            raise InputError("the model holds no spectra; make it with `edgeaad train` or `fit`")
         cues = Cues(model, recording, self.spectrum.times(len(self.audio)))
         self._compare_lengths(recording)
         decoded = steering = cues.decode(instrument.filters)
@@ -95,12 +97,9 @@ class Mixture:
                 unit_cues = _unit_columns(np.maximum(steering, FLOOR)).astype(np.float32)
             nmf.step(unit_cues, N_ATOMS, weight / steering.shape[1])
 
-        band = model.branch.front_end.bands[0]
-        parts = band_passed(envelope_parts(self.magnitudes, nmf), band)[cues.heard]
-        envelope = _unit_columns(decoded).sum(axis=1)[cues.heard]
-        shares = posterior_shares(parts, envelope, PRIOR, band)
-        both = _unit_columns(np.column_stack([envelope, parts.sum(axis=1)]))
-        return Separation(self, nmf.h.copy(), nmf.w, shares, float(both[:, 0] @ both[:, 1]))
+        envelope, band = _unit_columns(decoded).sum(axis=1), model.branch.front_end.bands[0]
+        evidence = Evidence(self.magnitudes, envelope, cues.heard, band)
+        return Separation(self, nmf.h, nmf.w, evidence.shares(nmf, PRIOR), evidence.correlation)
 
     def _compare_lengths(self, recording: Recording) -> None:
         if abs(recording.duration - self.duration) > max(1, self.duration / 100):
