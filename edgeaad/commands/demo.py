@@ -5,12 +5,18 @@ import json
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, closing
+from functools import partial
 
 import numpy as np
 
 from edgeaad.commands.options import open_dsp
 from edgeaad.commands.signals import ending_on_signals
-from edgeaad.commands.timeline import add_simulation_options, check_new, timeline_row
+from edgeaad.commands.timeline import (
+    add_simulation_options,
+    check_new,
+    music_strength,
+    timeline_row,
+)
 from edgeaad.decoders import Music, StimulusReconstruction
 from edgeaad.engine import Decision, Engine
 from edgeaad.evaluation.following import Following, following
@@ -29,6 +35,7 @@ DURATION = 4 * STRETCH_SECONDS
 ROW_SECONDS = 20
 DSP_ANSWER_SECONDS = 5.0
 TALKERS, DUET = ("talker 0", "talker 1"), ("piano", "bass")
+MUSIC_STRENGTH = 2.0  # at the calibrated one, the gains stay neutral for most of the demo
 
 PATH = """\
 Now a new trial of {minutes} minutes, sped up as much as {speed:g} times, down the live path:
@@ -48,7 +55,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def main(args: argparse.Namespace) -> None:
     if args.mix:
         check_new(args.mix, args.force)
-    listener = (MusicListener if args.music else Listener)(args.seed, args.preset)
+    strength = music_strength(args, MUSIC_STRENGTH)
+    kind = partial(MusicListener, strength=strength) if args.music else Listener
+    listener = kind(args.seed, args.preset)
     names, noun = (DUET, "instrument") if args.music else (TALKERS, "talker")
     stems = (
         side_by_side({name: Band().part(name, DURATION, 0) for name in DUET})
@@ -70,6 +79,8 @@ def main(args: argparse.Namespace) -> None:
             print(text, flush=True)
 
     say(f"The listener is simulated (preset {args.preset}, seed {args.seed}); no device is used.")
+    if args.music:
+        say(f"Their response to music is {strength:g} times the calibrated one (--strength).")
     say(f"Training a decoder on {TRAINING_MINUTES} minutes of their EEG.")
     engine = _trained_engine(listener)
 
@@ -101,6 +112,7 @@ def main(args: argparse.Namespace) -> None:
         say(f"What the listener heard is in {args.mix}.")
     if args.json:
         about = {"simulated": True, "preset": args.preset, "seed": args.seed}
+        about |= {"instruments": DUET, "strength": strength} if args.music else {}
         timing = {"training_seconds": 60 * TRAINING_MINUTES, "duration": DURATION}
         series = {"attended": attended, "gains_db": gains_db}
         print(json.dumps(about | timing | {"speed": DURATION / elapsed} | vars(result) | series))

@@ -21,6 +21,7 @@ from edgeaad.commands.timeline import (
     add_simulation_options,
     check_new,
     clock,
+    music_strength,
     timeline_row,
 )
 from edgeaad.errors import InputError
@@ -87,8 +88,9 @@ def main(args: argparse.Namespace) -> None:
         raise InputError("--dsp-audio runs in real time: leave out -o and --speed")
     if not args.output and (args.listeners, args.trials) != (None, None):
         raise InputError("--listeners and --trials describe a data set: add -o FOLDER")
+    strength = music_strength(args, 1.0)
     if args.music is not None:
-        _simulate_music(args)
+        _simulate_music(args, strength)
         return
     audio: Audio = read_audio(args.audio) if args.audio else (None, None)
     n_talkers = args.talkers or 2 if audio[0] is None else audio[0].shape[1]
@@ -109,12 +111,14 @@ def main(args: argparse.Namespace) -> None:
         _serve(args, listener(args.seed), audio)
 
 
-def _simulate_music(args: argparse.Namespace) -> None:
+def _simulate_music(args: argparse.Namespace, strength: float) -> None:
     if args.audio or args.lateralised or (args.talkers and args.output):
         raise InputError("--music takes no --audio or --lateralised, and with -o no --talkers")
     music: Repertoire = Stems(args.music) if args.music else Band()
     n_channels, fs = BOARDS[args.board]
-    listener = partial(MusicListener, preset=args.preset, fs=fs, n_channels=n_channels)
+    listener = partial(
+        MusicListener, preset=args.preset, strength=strength, fs=fs, n_channels=n_channels
+    )
     if args.output:
         _write_listeners(
             args,

@@ -25,8 +25,15 @@ def add_simulation_options(parser: argparse.ArgumentParser, speed: float) -> Non
         metavar="X",
         help=f"run up to X times faster than life (default {speed:g})",
     )
+    add("--strength", type=float, metavar="X", help="times the calibrated response, with --music")
     add("--mix", type=Path, metavar="FILE.wav", help="write what the listener hears from the DSP")
     add("--force", action="store_true", help="replace files that exist")
+
+
+def music_strength(args: argparse.Namespace, default: float) -> float:
+    if args.strength is not None and args.music in (None, False):
+        raise InputError("--strength is for a listener of music: add --music")
+    return default if args.strength is None else float(args.strength)
 
 
 def check_new(path: Path, force: bool) -> None:
