@@ -42,6 +42,9 @@ set(sources
     csrc/kernels/net/isa_portable.c
     csrc/src/aligner.c
     csrc/src/band_filter.c
+    csrc/src/belief.c
+    csrc/src/blend.c
+    csrc/src/branch.c
     csrc/src/cca.c
     csrc/src/clock_fit.c
     csrc/src/conditioner.c
@@ -50,6 +53,7 @@ set(sources
     csrc/src/direction.c
     csrc/src/downsampler.c
     csrc/src/eeg_kernels.c
+    csrc/src/eigen.c
     csrc/src/engine.c
     csrc/src/envelope.c
     csrc/src/filter_repair.c
@@ -59,19 +63,25 @@ set(sources
     csrc/src/health.c
     csrc/src/isa.c
     csrc/src/learner.c
+    csrc/src/meter.c
     csrc/src/model.c
     csrc/src/music.c
     csrc/src/receiver.c
     csrc/src/reconstruction.c
     csrc/src/resampler.c
     csrc/src/riemannian.c
+    csrc/src/self_taught.c
     csrc/src/sender.c
     csrc/src/solver.c
     csrc/src/stanet.c
     csrc/src/stanet_decoder.c
     csrc/src/status.c
+    csrc/src/teacher.c
     csrc/src/tracker.c
-    csrc/src/version.c)
+    csrc/src/trust.c
+    csrc/src/version.c
+    csrc/src/whitened.c
+    csrc/src/whitener.c)
 
 # An instruction set's flags reach its own files only; the choice among them is made at run time.
 set(isas portable)

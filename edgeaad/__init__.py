@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from edgeaad.decoders import (
         AdaptiveReconstruction,
+        AdaptiveWhitened,
         BestChannels,
         Cca,
         Csp,
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
         Stanet,
         StimulusReconstruction,
         UnsupervisedReconstruction,
+        Whitened,
         estimate_delay,
     )
     from edgeaad.engine import Decision, Engine, Tracker
@@ -27,6 +29,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "AdaptiveReconstruction",
+    "AdaptiveWhitened",
     "BestChannels",
     "Cca",
     "Csp",
@@ -42,6 +45,7 @@ __all__ = [
     "StimulusReconstruction",
     "Tracker",
     "UnsupervisedReconstruction",
+    "Whitened",
     "cross_validate",
     "estimate_delay",
     "evaluate",
@@ -54,6 +58,7 @@ __all__ = [
 _HOMES = {
     "decoders": (
         "AdaptiveReconstruction",
+        "AdaptiveWhitened",
         "BestChannels",
         "Cca",
         "Csp",
@@ -62,6 +67,7 @@ _HOMES = {
         "Stanet",
         "StimulusReconstruction",
         "UnsupervisedReconstruction",
+        "Whitened",
         "estimate_delay",
     ),
     "engine": ("Decision", "Engine", "Tracker"),

@@ -208,7 +208,12 @@ enum {
     EAAD_MAX_LAGS = 32,
     EAAD_MAX_FILTERS = 48,
     EAAD_MAX_DIRECTIONS = 8,
+    EAAD_MAX_BRANCHES = 3,
     EAAD_CCA_PAIRS = 3,
+    EAAD_WHITENED_PAIRS = 6,
+    EAAD_WHITENED_SOUND_LAGS = 13,
+    EAAD_SELF_TAUGHT_FILTERS = 2, /* for each talker */
+    EAAD_MEMORY_S = 1200,         /* of the branches that the tracker teaches */
     EAAD_MAX_INSTRUMENTS = 16,
     EAAD_INSTRUMENT_NAME_BYTES = 32,
     EAAD_INSTRUMENT_ATOMS = 16, /* spectra that separation starts from */
@@ -243,7 +248,9 @@ typedef enum {
     EAAD_CCA = 3,
     EAAD_RIEMANNIAN = 4,
     EAAD_STANET = 5,
-    EAAD_MUSIC = 7
+    EAAD_WHITENED = 6,
+    EAAD_MUSIC = 7,
+    EAAD_SELF_TAUGHT = 8
 } eaad_kind;
 
 /* Whether it correlates the EEG with each talker's envelope. The others need no audio, and tell the
@@ -271,10 +278,20 @@ typedef struct {
     /* The steering that follows a switch soonest at this model's held-out accuracy; 0 if unknown.
      */
     uint32_t best_hop_ms, best_n_states;
+    /* This branch's own scores in held-out 1 s windows: their mean over their RMS, and that RMS.
+     * Each is 0 to 1, and 0 if unknown. They are where its weight among its companions starts. */
+    uint32_t level_q16, rms_q16;
 } eaad_branch;
 
 /* How many envelopes it takes of each talker: 1, except for music. */
 EAAD_API uint32_t eaad_branch_features(const eaad_branch *branch);
+
+typedef struct {
+    eaad_branch branch;
+    const int16_t *weights;
+    const int32_t *classifier;
+    const int64_t *statistics;
+} eaad_companion;
 
 /* A model points to its arrays and owns none; one that it lacks is NULL. With statistics, the
  * engine solves afresh whenever an electrode fails or recovers. */
@@ -285,11 +302,18 @@ typedef struct {
     const int16_t *weights;
     const int32_t *classifier;
     const int64_t *statistics;
+    /* More branches, for an EAAD_RECONSTRUCTION: an EAAD_WHITENED, then perhaps an
+     * EAAD_SELF_TAUGHT, which counts only while the engine adapts. */
+    uint32_t n_companions;
+    eaad_companion companions[EAAD_MAX_BRANCHES - 1];
 } eaad_model;
 
+/* One branch as a model of its own. 0 is the first, and the companions follow. */
+EAAD_API eaad_model eaad_model_part(const eaad_model *model, size_t index);
+EAAD_API void eaad_model_set_part(eaad_model *model, size_t index, const eaad_model *part);
 /* An EAAD_MUSIC model's name for an instrument, in UTF-8; NULL if it has no such instrument. */
 EAAD_API const char *eaad_model_instrument(const eaad_model *model, uint32_t index);
-/* A reconstruction model with the default settings that knows nothing, for learning a listener. */
+/* The default for learning a listener: all three branches, knowing nothing. */
 EAAD_API eaad_model eaad_model_blank(uint32_t n_channels, const char *channel_names);
 typedef struct {
     size_t weights, classifier, statistics;
@@ -309,6 +333,8 @@ EAAD_API size_t eaad_model_write(const eaad_model *model, void *file, size_t cap
 enum {
     EAAD_MIN_HOP_MS = 100,
     EAAD_MAX_HOP_MS = 600000,
+    EAAD_MIN_DWELL_MS = 2000,
+    EAAD_MAX_DWELL_MS = 3600000,
     EAAD_MAX_STATES = 1000,
     EAAD_MAX_LIMIT_MB = 6000,
     EAAD_NO_SCORE = -2147483647,
@@ -341,23 +367,34 @@ typedef struct {
     int32_t scores_q16[EAAD_MAX_TALKERS];
     int32_t evidence_q16;            /* what the gate saw; its mean is 0 if the scores are noise */
     int32_t p_q16[EAAD_MAX_TALKERS]; /* the tracked belief */
+    /* Each branch's say: the envelope branches' add up to 1; the self-taught one's is 0 or 1. */
+    int32_t shares_q16[EAAD_MAX_BRANCHES];
     /* Direction models: this window's likeliest one, or EAAD_NO_TALKER, and its posterior. */
     int32_t direction, p_direction_q16[EAAD_MAX_DIRECTIONS];
     int16_t gains_mb[EAAD_MAX_TALKERS]; /* never above 0 */
     uint8_t health[EAAD_MAX_CHANNELS];  /* each channel's eaad_health, at t_ms */
 } eaad_decision;
 
+typedef enum {
+    EAAD_BAYES = 0, /* a hidden Markov model on the scores, which it calibrates without labels */
+    EAAD_MARKOV     /* the published gain chain, on each window's winner */
+} eaad_method;
+
 /* How scores become gains. Talker k gets -limit * (max p - p[k]). */
 typedef struct {
     uint32_t n_talkers;
-    uint32_t hop_ms;   /* a decision on each window of this length; windows do not overlap */
-    uint32_t n_states; /* of the Markov chain, from 2: more is steadier and slower */
+    uint32_t hop_ms; /* a decision on each window of this length; windows do not overlap */
+    eaad_method method;
+    /* Each method has one setting, of which more is steadier and slower. */
+    uint32_t dwell_ms; /* how long attention is expected to stay with a talker */
+    uint32_t n_states; /* of the chain, from 2 */
     uint32_t limit_mb;
     uint32_t slew_mb_per_s;               /* above 0 */
     uint8_t directions[EAAD_MAX_TALKERS]; /* each talker's class: their direction or instrument */
 } eaad_steering;
 
-/* A decision a second on 16 states, 12 dB at most, 6 dB a second; talker k in direction k. */
+/* A decision a second by EAAD_BAYES, with a dwell of 50 s, or 16 states; 12 dB at most, 6 dB a
+ * second; talker k in direction k. */
 EAAD_API eaad_steering eaad_steering_defaults(uint32_t n_talkers);
 
 typedef struct eaad_engine eaad_engine;
@@ -390,7 +427,8 @@ EAAD_API void eaad_engine_start_window(eaad_engine *engine);
 EAAD_API void eaad_engine_start_trial(eaad_engine *engine);
 /* Points the arrays of `model`, a copy of the one given at init, at what an adapting engine knows
  * now, ready for `eaad_model_write`. They last until the next `eaad_engine_process`. `statistics`
- * is yours, as long as `eaad_model_measure` says. Any other engine leaves `model` as it is. */
+ * is yours, of this length. Any other engine leaves `model` as it is. */
+EAAD_API size_t eaad_engine_statistics_length(const eaad_engine *engine);
 EAAD_API void eaad_engine_learned(const eaad_engine *engine, eaad_model *model,
                                   int64_t *statistics);
 
@@ -563,6 +601,22 @@ EAAD_API void eaad_learner_statistics(const eaad_learner *learner, int64_t *stat
 /* Replaces what was learned. EAAD_E_DAMAGED: no 2^30 conditioned samples have such sums. */
 EAAD_API eaad_status eaad_learner_restore(eaad_learner *learner, const int64_t *statistics);
 
+/* The whitener: the statistics and the weights of an EAAD_WHITENED branch, whose lengths
+ * `eaad_model_measure` gives. It takes the EEG as recorded, whatever the reference is set to. */
+typedef struct eaad_whitener eaad_whitener;
+typedef eaad_learner_config eaad_whitener_config;
+
+EAAD_API size_t eaad_whitener_size(const eaad_whitener_config *config);
+EAAD_API eaad_status eaad_whitener_init(eaad_whitener **out, void *mem, size_t mem_bytes,
+                                        const eaad_whitener_config *config);
+/* Adds one unbroken run of conditioned rows, [n][n_channels + n_talkers], spent on `talker`. */
+EAAD_API void eaad_whitener_add(eaad_whitener *whitener, const int16_t *rows, size_t n_samples,
+                                size_t talker);
+/* These three are as the learner's. */
+EAAD_API eaad_status eaad_whitener_solve(eaad_whitener *whitener, int16_t *weights);
+EAAD_API void eaad_whitener_statistics(const eaad_whitener *whitener, int64_t *statistics);
+EAAD_API eaad_status eaad_whitener_restore(eaad_whitener *whitener, const int64_t *statistics);
+
 /* CSP features of a window of conditioned EEG, [n_samples][n_bands][n_channels] with n_samples
  * from 1 to 2^16: log2 of the mean square of each filter's output / 256, [n_bands][n_filters]. */
 EAAD_API eaad_status eaad_csp_features(const int16_t *weights, size_t n_bands, size_t n_filters,
@@ -613,11 +667,13 @@ EAAD_API eaad_status eaad_tangent_init(eaad_tangent **out, void *mem, size_t mem
 EAAD_API eaad_status eaad_tangent_features(eaad_tangent *tangent, const int16_t *eeg,
                                            size_t n_samples, int32_t *features_q16);
 
-/* The tracker: the evidence gate, the Markov chain and the gain law. */
+/* The tracker: the evidence gate, the belief and the gain law. */
+enum { EAAD_MAX_SMOOTHED = 4194304 };
+
 typedef struct eaad_tracker eaad_tracker;
 typedef struct {
     eaad_steering steering;
-    bool log_likelihoods;  /* the scores are centred log-likelihoods, not correlations */
+    bool log_likelihoods;  /* the scores are natural log-likelihoods, not correlations */
     uint32_t strength_q16; /* as in eaad_branch */
 } eaad_tracker_config;
 
@@ -627,6 +683,11 @@ EAAD_API eaad_status eaad_tracker_init(eaad_tracker **out, void *mem, size_t mem
 /* Reads `scores_q16` and `state` of consecutive windows, and fills in the rest. A window whose
  * state is not EAAD_STATE_OK on entry keeps it, and counts as no evidence. */
 EAAD_API void eaad_tracker_process(eaad_tracker *tracker, eaad_decision *decisions, size_t n);
+/* The same offline, for labelling a recording of up to EAAD_MAX_SMOOTHED windows: each belief is
+ * EAAD_BAYES's, given all the windows, and spans those without evidence. The gate judges the
+ * recording as a whole. */
+EAAD_API eaad_status eaad_smooth(const eaad_tracker_config *config, eaad_decision *decisions,
+                                 size_t n);
 
 /* cdef end */
 #ifdef __cplusplus

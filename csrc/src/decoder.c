@@ -1,11 +1,11 @@
 #include "decoder.h"
 
-#include "fixed.h"
-
 extern const decoder eaad_reconstruction_decoder;
 extern const decoder eaad_stanet_decoder;
 extern const decoder eaad_csp_decoder;
 extern const decoder eaad_cca_decoder;
+extern const decoder eaad_whitened_decoder;
+extern const decoder eaad_self_taught_decoder;
 extern const decoder eaad_music_decoder;
 extern const decoder eaad_riemannian_decoder;
 
@@ -23,6 +23,10 @@ const decoder *eaad_decoder_of(uint32_t kind) {
         return &eaad_csp_decoder;
     case EAAD_CCA:
         return &eaad_cca_decoder;
+    case EAAD_WHITENED:
+        return &eaad_whitened_decoder;
+    case EAAD_SELF_TAUGHT:
+        return &eaad_self_taught_decoder;
     case EAAD_MUSIC:
         return &eaad_music_decoder;
 #ifndef EAAD_WITHOUT_RIEMANNIAN

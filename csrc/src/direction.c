@@ -2,7 +2,7 @@
 
 #include "fixed.h"
 
-enum { MAX_SCORE_Q16 = 1000 * ONE_Q16, LOG2_E_Q14 = 23637 };
+enum { MAX_SCORE_Q16 = 1000 * ONE_Q16 };
 
 void eaad_direction_report(const int32_t *likelihoods_q16, size_t n_directions,
                            const eaad_steering *steering, eaad_decision *d) {
@@ -13,8 +13,7 @@ void eaad_direction_report(const int32_t *likelihoods_q16, size_t n_directions,
 
     int64_t shares_q30[EAAD_MAX_DIRECTIONS], total_q30 = 0, mean_q16 = 0;
     for (size_t i = 0; i < n_directions; i++) {
-        shares_q30[i] =
-            eaad_exp2_q30(((int64_t)likelihoods_q16[i] - likelihoods_q16[best]) * LOG2_E_Q14);
+        shares_q30[i] = exp_q30((int64_t)likelihoods_q16[i] - likelihoods_q16[best]);
         total_q30 += shares_q30[i];
     }
     for (size_t i = 0; i < n_directions; i++)

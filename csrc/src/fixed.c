@@ -2,6 +2,13 @@
 
 enum { LN2_Q30 = 744261118, HALF_PI_Q30 = 1686629713 };
 
+void eaad_narrow(int32_t *out, const int64_t *values, size_t n, int bits) {
+    uint64_t all_bits = 0;
+    for (size_t i = 0; i < n; i++) all_bits |= (uint64_t)abs64(values[i]);
+    int shift = bits - bit_length(all_bits);
+    for (size_t i = 0; i < n; i++) out[i] = (int32_t)scale_pow2(values[i], shift);
+}
+
 uint32_t eaad_sqrt(uint64_t x) {
     if (x == 0) return 0;
     /* Newton's steps fall monotonically from any start above the root, and a tangent is above. */

@@ -2,9 +2,10 @@
 #ifndef EAAD_FIXED_H
 #define EAAD_FIXED_H
 
+#include <stddef.h>
 #include <stdint.h>
 
-enum { ONE_Q15 = 1 << 15, ONE_Q16 = 1 << 16, ONE_Q30 = 1 << 30 };
+enum { ONE_Q15 = 1 << 15, ONE_Q16 = 1 << 16, ONE_Q30 = 1 << 30, LOG2_E_Q14 = 23637 };
 
 static inline int64_t min64(int64_t a, int64_t b) { return a < b ? a : b; }
 static inline int64_t max64(int64_t a, int64_t b) { return a > b ? a : b; }
@@ -48,6 +49,21 @@ static inline int bit_length(uint64_t x) {
 #endif
 }
 
+static inline int64_t inner_product(const int32_t *a, const int32_t *b, size_t n) {
+    int64_t sum = 0;
+    for (size_t i = 0; i < n; i++) sum += (int64_t)a[i] * b[i];
+    return sum;
+}
+
+/* The largest magnitude. */
+static inline int64_t peak_of(const int32_t *values, size_t n) {
+    int64_t peak = 0;
+    for (size_t i = 0; i < n; i++) peak = max64(peak, abs64(values[i]));
+    return peak;
+}
+
+/* `values` times the power of two that gives the largest of them `bits` bits. */
+void eaad_narrow(int32_t *out, const int64_t *values, size_t n, int bits);
 /* floor(sqrt(x)). */
 uint32_t eaad_sqrt(uint64_t x);
 /* numerator / denominator with `bits` fraction bits, good to 2^-30 of the result, which the caller
@@ -55,8 +71,9 @@ uint32_t eaad_sqrt(uint64_t x);
 int64_t eaad_ratio(int64_t numerator, int64_t denominator, int bits);
 /* log2(x) for x >= 1, to within 2^-16. */
 int32_t eaad_log2_q16(uint64_t x);
-/* 2^x for x <= 0, to within 2^-28. */
+/* 2^x and e^x for x <= 0, to within 2^-28. */
 int32_t eaad_exp2_q30(int64_t x_q30);
+static inline int32_t exp_q30(int64_t x_q16) { return eaad_exp2_q30(x_q16 * LOG2_E_Q14); }
 /* Sine and cosine of an angle in turns, 2^32 to the circle, to within 2^-27. */
 int32_t eaad_sin_q30(uint32_t turns_q32);
 static inline int32_t eaad_cos_q30(uint32_t turns_q32) { return eaad_sin_q30(turns_q32 + ONE_Q30); }

@@ -18,6 +18,11 @@ static int64_t time_to_reach_ms(int64_t z_q16, int64_t strength_q16) {
     return min64(1000 * z_q16 * z_q16 / (strength_q16 * strength_q16), 2 * MAX_MEMORY_MS);
 }
 
+gate eaad_gate_with_memory(uint32_t hop_ms, int64_t memory_ms) {
+    memory_ms = max64(memory_ms, MIN_MEMORY_WINDOWS * (int64_t)hop_ms);
+    return (gate){.keep_q30 = (int32_t)(ONE_Q30 - (int64_t)hop_ms * ONE_Q30 / memory_ms)};
+}
+
 gate eaad_gate(uint32_t hop_ms, uint32_t strength_q16) {
     int64_t memory_ms = DEFAULT_MEMORY_MS, prior_ms = 0;
     if (strength_q16 > 0) {
@@ -25,9 +30,9 @@ gate eaad_gate(uint32_t hop_ms, uint32_t strength_q16) {
         memory_ms = max64(time_to_reach_ms(SETTLED_Z * ONE_Q16, strength_q16) / 2, MIN_MEMORY_MS);
         prior_ms = min64(time_to_reach_ms(PRIOR_Z_Q16, strength_q16), DEFAULT_MEMORY_MS);
     }
-    memory_ms = max64(memory_ms, MIN_MEMORY_WINDOWS * (int64_t)hop_ms);
-    return (gate){.keep_q30 = (int32_t)(ONE_Q30 - (int64_t)hop_ms * ONE_Q30 / memory_ms),
-                  .prior_count_q16 = prior_ms * ONE_Q16 / hop_ms};
+    gate g = eaad_gate_with_memory(hop_ms, memory_ms);
+    g.prior_count_q16 = prior_ms * ONE_Q16 / hop_ms;
+    return g;
 }
 
 void eaad_gate_fade(gate *g) {

@@ -13,7 +13,9 @@ typedef struct {
     bool open;
 } gate;
 
+/* With the memory and the head start that suit a listener of this strength. */
 gate eaad_gate(uint32_t hop_ms, uint32_t strength_q16);
+gate eaad_gate_with_memory(uint32_t hop_ms, int64_t memory_ms);
 /* Call for every window, before `eaad_gate_add` if the window has evidence. */
 void eaad_gate_fade(gate *g);
 /* Evidence is within +/- 16. */

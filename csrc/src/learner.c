@@ -155,6 +155,11 @@ void eaad_learner_start_solving(eaad_learner *l, const uint8_t *health) {
     eaad_solver_start(&l->solver, &l->sums, health);
 }
 
+void eaad_learner_start_factoring(eaad_learner *l, const uint8_t *health) {
+    mirror_lag_zero(&l->sums);
+    eaad_solver_start_factoring(&l->solver, &l->sums, health);
+}
+
 eaad_status eaad_learner_solve(eaad_learner *l, int16_t *weights) {
     eaad_learner_start_solving(l, NULL);
     solver_state reached = eaad_solver_continue(&l->solver, SIZE_MAX, weights);

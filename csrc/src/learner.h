@@ -21,6 +21,7 @@ eaad_learner eaad_learner_lay_out(arena *a, const eaad_learner_config *config);
 void eaad_learner_gap(eaad_learner *l);
 /* `eaad_solver_continue` on `solver` does the rest. */
 void eaad_learner_start_solving(eaad_learner *l, const uint8_t *health);
+void eaad_learner_start_factoring(eaad_learner *l, const uint8_t *health);
 /* Whether conditioned samples could add up to these `n` sums. */
 bool eaad_sums_possible(const int64_t *sums, size_t n);
 bool eaad_statistics_possible(const int64_t *statistics, size_t n_lags, size_t n_channels);

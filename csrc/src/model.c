@@ -9,9 +9,11 @@
 #error "Models are read in place, which needs a little-endian processor."
 #endif
 
-enum { FORMAT_VERSION = 1, CHUNK_ALIGNMENT = 8, DEFAULT_LAGS = 9 };
-enum { NAMES, BRANCH, WEIGHTS, CLASSIFIER, STATISTICS, N_CHUNKS };
-static const char TAGS[N_CHUNKS][5] = {"CHAN", "BRCH", "WGHT", "CLSF", "STAT"};
+enum { FORMAT_VERSION = 1, CHUNK_ALIGNMENT = 8 };
+/* The names come first, and then each branch's chunks. */
+enum { BRANCH, WEIGHTS, CLASSIFIER, STATISTICS, PER_BRANCH };
+enum { MAX_CHUNKS = 1 + EAAD_MAX_BRANCHES * PER_BRANCH };
+static const char BRANCH_TAGS[PER_BRANCH][5] = {"BRCH", "WGHT", "CLSF", "STAT"};
 static const char MAGIC[] = "EAAD";
 
 typedef struct {
@@ -31,16 +33,53 @@ typedef struct {
     size_t bytes;
 } chunk;
 
-_Static_assert(sizeof(eaad_branch) == 184, "the BRCH chunk is this struct, so it must not change");
+_Static_assert(sizeof(eaad_branch) == 192, "the BRCH chunk is this struct, so it must not change");
 
 eaad_model eaad_model_blank(uint32_t n_channels, const char *channel_names) {
     bool average = n_channels >= MIN_AVERAGED_CHANNELS;
-    eaad_branch branch = {
+    eaad_branch plain = {
         .kind = EAAD_RECONSTRUCTION,
         .front_end = {.rate_hz = 32, .order = 2, .n_bands = 1, .bands = {{1000, 9000}}},
         .reference = average ? EAAD_REFERENCE_AVERAGE : EAAD_REFERENCE_RECORDED,
-        .n_lags = DEFAULT_LAGS};
-    return (eaad_model){.n_channels = n_channels, .channel_names = channel_names, .branch = branch};
+        .n_lags = 9,
+        .rms_q16 = ONE_Q16 * 28 / 100};
+    eaad_branch whitened = {
+        .kind = EAAD_WHITENED,
+        .front_end = {.rate_hz = 32, .order = 2, .n_bands = 1, .bands = {{250, 15500}}},
+        .n_lags = 5,
+        .rms_q16 = ONE_Q16 * 12 / 100};
+    eaad_branch self_taught = {
+        .kind = EAAD_SELF_TAUGHT,
+        .front_end = {.rate_hz = 64, .order = 2, .n_bands = 1, .bands = {{12000, 30000}}},
+        .n_classes = EAAD_MAX_TALKERS};
+    return (eaad_model){.n_channels = n_channels,
+                        .channel_names = channel_names,
+                        .branch = plain,
+                        .n_companions = 2,
+                        .companions = {{.branch = whitened}, {.branch = self_taught}}};
+}
+
+eaad_model eaad_model_part(const eaad_model *model, size_t index) {
+    eaad_companion own = {model->branch, model->weights, model->classifier, model->statistics};
+    const eaad_companion *part = index ? &model->companions[index - 1] : &own;
+    return (eaad_model){.n_channels = model->n_channels,
+                        .channel_names = model->channel_names,
+                        .branch = part->branch,
+                        .weights = part->weights,
+                        .classifier = part->classifier,
+                        .statistics = part->statistics};
+}
+
+void eaad_model_set_part(eaad_model *model, size_t index, const eaad_model *part) {
+    if (index) {
+        model->companions[index - 1] =
+            (eaad_companion){part->branch, part->weights, part->classifier, part->statistics};
+        return;
+    }
+    model->branch = part->branch;
+    model->weights = part->weights;
+    model->classifier = part->classifier;
+    model->statistics = part->statistics;
 }
 
 eaad_status eaad_model_measure(const eaad_branch *b, uint32_t n_channels,
@@ -54,30 +93,54 @@ eaad_status eaad_model_measure(const eaad_branch *b, uint32_t n_channels,
     bool classes_fit = kind->hears ? b->n_classes == 0 || b->kind == EAAD_MUSIC
                                    : b->n_classes >= 2 && b->n_classes <= EAAD_MAX_DIRECTIONS;
     bool in_range = b->reference <= EAAD_REFERENCE_AVERAGE && b->n_lags <= EAAD_MAX_LAGS &&
-                    b->n_filters <= EAAD_MAX_FILTERS && b->strength_q16 <= ONE_Q16;
+                    b->n_filters <= EAAD_MAX_FILTERS && b->strength_q16 <= ONE_Q16 &&
+                    b->level_q16 <= ONE_Q16 && b->rms_q16 <= ONE_Q16;
     return classes_fit && in_range && kind->measure(b, n_channels, lengths) ? EAAD_OK : EAAD_E_ARG;
 }
 
+/* Companions go with a reconstruction, in this order. A self-taught branch cannot be alone. */
+static bool belongs_at(const eaad_model *model, uint32_t kind, size_t index) {
+    static const uint32_t ORDER[EAAD_MAX_BRANCHES] = {EAAD_RECONSTRUCTION, EAAD_WHITENED,
+                                                      EAAD_SELF_TAUGHT};
+    return model->n_companions ? kind == ORDER[index] : kind != EAAD_SELF_TAUGHT;
+}
+
 eaad_status eaad_model_check(const eaad_model *model) {
-    eaad_model_lengths lengths;
-    eaad_status status = eaad_model_measure(&model->branch, model->n_channels, &lengths);
-    if (status != EAAD_OK) return status;
-    return eaad_decoder_of(model->branch.kind)->accepts(model) ? EAAD_OK : EAAD_E_DAMAGED;
+    if (model->n_companions >= EAAD_MAX_BRANCHES) return EAAD_E_ARG;
+    for (size_t i = 0; i <= model->n_companions; i++) {
+        eaad_model part = eaad_model_part(model, i);
+        eaad_model_lengths lengths;
+        eaad_status status = eaad_model_measure(&part.branch, part.n_channels, &lengths);
+        if (status != EAAD_OK) return status;
+        if (!belongs_at(model, part.branch.kind, i)) return EAAD_E_ARG;
+        if (!eaad_decoder_of(part.branch.kind)->accepts(&part)) return EAAD_E_DAMAGED;
+    }
+    return EAAD_OK;
+}
+
+static const char *tag_of(size_t index) {
+    return index ? BRANCH_TAGS[(index - 1) % PER_BRANCH] : "CHAN";
 }
 
 /* The chunks that a model's settings call for. */
 static eaad_status list_chunks(const eaad_model *model, chunk *chunks) {
-    eaad_model_lengths n;
-    eaad_status status = eaad_model_measure(&model->branch, model->n_channels, &n);
     size_t name_bytes = 0;
     for (uint32_t ended = 0; ended < model->n_channels; name_bytes++)
         ended += model->channel_names[name_bytes] == '\0';
-    chunks[NAMES] = (chunk){model->channel_names, name_bytes};
-    chunks[BRANCH] = (chunk){&model->branch, sizeof model->branch};
-    chunks[WEIGHTS] = (chunk){model->weights, n.weights * sizeof *model->weights};
-    chunks[CLASSIFIER] = (chunk){model->classifier, n.classifier * sizeof *model->classifier};
-    chunks[STATISTICS] = (chunk){model->statistics, n.statistics * sizeof *model->statistics};
-    return status;
+    chunks[0] = (chunk){model->channel_names, name_bytes};
+    for (size_t i = 0; i <= model->n_companions; i++) {
+        eaad_model part = eaad_model_part(model, i);
+        eaad_model_lengths n;
+        eaad_status status = eaad_model_measure(&part.branch, part.n_channels, &n);
+        if (status != EAAD_OK) return status;
+        chunk *own = chunks + 1 + i * PER_BRANCH;
+        own[BRANCH] =
+            (chunk){i ? &model->companions[i - 1].branch : &model->branch, sizeof part.branch};
+        own[WEIGHTS] = (chunk){part.weights, n.weights * sizeof *part.weights};
+        own[CLASSIFIER] = (chunk){part.classifier, n.classifier * sizeof *part.classifier};
+        own[STATISTICS] = (chunk){part.statistics, n.statistics * sizeof *part.statistics};
+    }
+    return EAAD_OK;
 }
 
 static size_t stored_bytes(size_t payload_bytes) {
@@ -86,18 +149,18 @@ static size_t stored_bytes(size_t payload_bytes) {
 
 size_t eaad_model_write(const eaad_model *model, void *file, size_t capacity) {
     if (eaad_model_check(model) != EAAD_OK || !model->channel_names) return 0;
-    chunk chunks[N_CHUNKS];
+    chunk chunks[MAX_CHUNKS] = {{0}};
     list_chunks(model, chunks);
     size_t total = sizeof(file_header);
-    for (size_t i = 0; i < N_CHUNKS; i++)
+    for (size_t i = 0; i < MAX_CHUNKS; i++)
         total += chunks[i].data ? stored_bytes(chunks[i].bytes) : 0;
     if (capacity < total) return total;
 
     uint8_t *body = (uint8_t *)memset(file, 0, total) + sizeof(file_header), *at = body;
-    for (size_t i = 0; i < N_CHUNKS; i++) {
+    for (size_t i = 0; i < MAX_CHUNKS; i++) {
         if (!chunks[i].data) continue;
         chunk_header header = {.bytes = (uint32_t)chunks[i].bytes};
-        memcpy(header.tag, TAGS[i], sizeof header.tag);
+        memcpy(header.tag, tag_of(i), sizeof header.tag);
         memcpy(at, &header, sizeof header);
         memcpy(at + sizeof header, chunks[i].data, chunks[i].bytes);
         at += stored_bytes(chunks[i].bytes);
@@ -123,10 +186,10 @@ static eaad_status find_chunks(const uint8_t *file, size_t file_bytes, chunk *ch
         return EAAD_E_DAMAGED;
 
     size_t at = sizeof header;
-    for (size_t i = 0; i < N_CHUNKS && at < file_bytes; i++) {
+    for (size_t i = 0; i < MAX_CHUNKS && at < file_bytes; i++) {
         chunk_header next;
         memcpy(&next, file + at, sizeof next);
-        if (memcmp(next.tag, TAGS[i], sizeof next.tag) != 0) continue;
+        if (memcmp(next.tag, tag_of(i), sizeof next.tag) != 0) continue;
         if (next.bytes > file_bytes - at - sizeof next) return EAAD_E_DAMAGED;
         chunks[i] = (chunk){file + at + sizeof next, next.bytes};
         at += stored_bytes(next.bytes);
@@ -134,23 +197,35 @@ static eaad_status find_chunks(const uint8_t *file, size_t file_bytes, chunk *ch
     return at == file_bytes ? EAAD_OK : EAAD_E_DAMAGED;
 }
 
+/* False unless each branch starts with its settings, and none is skipped. */
+static bool gather_branches(eaad_model *model, const chunk *chunks) {
+    size_t n_branches = 0;
+    for (size_t i = 0; i < EAAD_MAX_BRANCHES; i++) {
+        const chunk *own = chunks + 1 + i * PER_BRANCH;
+        eaad_model part = {.weights = own[WEIGHTS].data,
+                           .classifier = own[CLASSIFIER].data,
+                           .statistics = own[STATISTICS].data};
+        if (!own[BRANCH].data && !part.weights && !part.classifier && !part.statistics) continue;
+        if (own[BRANCH].bytes != sizeof part.branch || i != n_branches++) return false;
+        memcpy(&part.branch, own[BRANCH].data, sizeof part.branch);
+        eaad_model_set_part(model, i, &part);
+        model->n_companions = (uint32_t)i;
+    }
+    return n_branches > 0;
+}
+
 eaad_status eaad_model_read(eaad_model *out, const void *file, size_t file_bytes) {
     if ((uintptr_t)file % CHUNK_ALIGNMENT != 0) return EAAD_E_MEM;
-    chunk found[N_CHUNKS] = {{0}}, expected[N_CHUNKS];
+    chunk found[MAX_CHUNKS] = {{0}}, expected[MAX_CHUNKS] = {{0}};
     eaad_status status = find_chunks(file, file_bytes, found);
     if (status != EAAD_OK) return status;
-    if (found[BRANCH].bytes != sizeof(eaad_branch)) return EAAD_E_DAMAGED;
 
-    eaad_model model = {.channel_names = found[NAMES].data,
-                        .weights = found[WEIGHTS].data,
-                        .classifier = found[CLASSIFIER].data,
-                        .statistics = found[STATISTICS].data};
-    memcpy(&model.branch, found[BRANCH].data, sizeof model.branch);
-    for (size_t i = 0; i < found[NAMES].bytes; i++)
-        model.n_channels += model.channel_names[i] == '\0';
+    eaad_model model = {.channel_names = found[0].data};
+    if (!gather_branches(&model, found)) return EAAD_E_DAMAGED;
+    for (size_t i = 0; i < found[0].bytes; i++) model.n_channels += model.channel_names[i] == '\0';
     status = list_chunks(&model, expected);
     if (status != EAAD_OK) return status == EAAD_E_KIND ? status : EAAD_E_DAMAGED;
-    for (size_t i = 0; i < N_CHUNKS; i++)
+    for (size_t i = 0; i < MAX_CHUNKS; i++)
         if (found[i].data && found[i].bytes != expected[i].bytes) return EAAD_E_DAMAGED;
     if (eaad_model_check(&model) != EAAD_OK) return EAAD_E_DAMAGED;
     *out = model;

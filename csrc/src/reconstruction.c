@@ -1,7 +1,8 @@
 /* Stimulus reconstruction: a backward model, fixed or teaching itself.
  *
- * Adaptation follows Geirnaert, Francart and Bertrand (2022): each segment is labelled once, by a
- * decoder that has not seen it, and then joins statistics that fade. */
+ * On its own it adapts as Geirnaert, Francart and Bertrand (2022) do: each segment is labelled
+ * once, by a decoder that has not seen it, and then joins statistics that fade. With companions, it
+ * is taught as they are. */
 #include "correlation.h"
 #include "decoder.h"
 #include "learner.h"
@@ -17,7 +18,8 @@ typedef struct {
     int16_t *eeg, *envelopes; /* the last n_lags rows, oldest first */
     correlation window;
 
-    bool solves, adapts, in_gap;
+    bool solves, adapts, labels_itself, in_gap;
+    uint32_t rate_hz;
     int64_t segment_samples;
     size_t solver_steps; /* per sample */
     correlation segment;
@@ -40,7 +42,7 @@ static bool accepts(const eaad_model *m) {
 static void seed(reconstruction *r, const int64_t *statistics) {
     int64_t full = (MEMORY_SEGMENTS - 1) * r->segment_samples;
     eaad_learner_restore(&r->learner, statistics);
-    if (r->adapts && statistics[0] > full + r->segment_samples)
+    if (r->labels_itself && statistics[0] > full + r->segment_samples)
         eaad_learner_forget(&r->learner, (int32_t)eaad_ratio(full, statistics[0], 30));
 }
 
@@ -53,7 +55,9 @@ static void *lay_out(arena *a, const eaad_engine_config *config, const uint8_t *
                         .n_talkers = config->steering.n_talkers,
                         .n_lags = model->branch.n_lags,
                         .has_weights = model->weights != NULL,
-                        .adapts = config->adapt || !model->weights,
+                        .adapts = config->adapt,
+                        .labels_itself = config->adapt && model->n_companions == 0,
+                        .rate_hz = rate_hz,
                         .segment_samples = SEGMENT_S * rate_hz};
     r.weights = arena_copy(a, model->weights, r.n_lags * r.n_channels * sizeof *r.weights);
     r.eeg = arena_take(a, r.n_lags * r.n_channels * sizeof *r.eeg);
@@ -62,7 +66,8 @@ static void *lay_out(arena *a, const eaad_engine_config *config, const uint8_t *
     if (r.solves) {
         eaad_learner_config learner = {.n_channels = model->n_channels,
                                        .n_lags = model->branch.n_lags,
-                                       .n_talkers = config->steering.n_talkers,
+                                       .n_talkers =
+                                           r.labels_itself ? config->steering.n_talkers : 1,
                                        .reference = (eaad_reference)model->branch.reference,
                                        .isa = config->isa};
         r.learner = eaad_learner_lay_out(a, &learner);
@@ -91,7 +96,7 @@ static int best_talker(const reconstruction *r) {
     return total_q16 > 0 ? talker : EAAD_ALL_TALKERS;
 }
 
-static void learn(reconstruction *r, const int16_t *row, int32_t estimate) {
+static void learn_unaided(reconstruction *r, const int16_t *row, int32_t estimate) {
     eaad_learner_add(&r->learner, row, row + r->n_channels, 1);
     correlation_add(&r->segment, estimate, r->envelopes, r->n_talkers);
     if (r->segment.n < r->segment_samples) return;
@@ -111,9 +116,9 @@ static void step(void *state, const int16_t *row, bool usable) {
 
     if (eaad_solver_continue(&r->learner.solver, r->solver_steps, r->weights) == SOLVER_DONE)
         r->has_weights = true;
-    if (!r->adapts) return;
+    if (!r->labels_itself) return;
     if (usable)
-        learn(r, row, estimate);
+        learn_unaided(r, row, estimate);
     else if (!r->in_gap)
         eaad_learner_gap(&r->learner);
     r->in_gap = !usable;
@@ -124,6 +129,23 @@ static bool score(void *state, int32_t *scores_q16) {
     for (size_t k = 0; k < r->n_talkers; k++) scores_q16[k] = correlation_q16(&r->window, k);
     r->window = (correlation){0};
     return true;
+}
+
+static void learn(void *state, const int16_t *row, const belief *label) {
+    reconstruction *r = state;
+    if (!row) {
+        eaad_learner_gap(&r->learner);
+        return;
+    }
+    int16_t attended = eaad_belief_mix(label, row + r->n_channels, r->n_talkers);
+    eaad_learner_add(&r->learner, row, &attended, 1);
+}
+
+static void review(void *state) {
+    reconstruction *r = state;
+    eaad_learner_label(&r->learner, 0);
+    eaad_learner_forget(&r->learner, memory_keep_q30(r->learner.sums.n_samples, r->rate_hz));
+    start_solving(r);
 }
 
 static void learned(const void *state, eaad_model *model, int64_t *statistics) {
@@ -141,4 +163,6 @@ const decoder eaad_reconstruction_decoder = {.hears = true,
                                              .step = step,
                                              .health_changed = start_solving,
                                              .score = score,
+                                             .learn = learn,
+                                             .review = review,
                                              .learned = learned};

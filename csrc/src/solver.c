@@ -6,7 +6,6 @@ enum {
     DIAGONAL_BITS = 28, /* leaves room in Q30 for the largest ridge */
     MAX_SHRINKAGE_Q30 = ONE_Q30 / 4 * 3,
     MIN_SHRINKAGE_Q30 = ONE_Q30 / 1024,
-    SOLVES_PER_SECOND = 4,
     MIN_DIAGONAL = 16, /* any less is the rounding of the means */
     MIN_PIVOT_SQUARE_Q30 = 64,
     SILENT_SHARE = 32, /* a channel with less than this part of the mean power was mostly out */
@@ -145,36 +144,45 @@ static void add_ridge(solver *s, int64_t squares_q32, int64_t n_samples) {
 }
 
 /* Scales `vector` into `right_side`. No eigenvalue is below the ridge, so a right-hand side no
- * longer than the ridge's root keeps a triangular solve within 1. False if it is all zeros. */
-static bool fit_right_side(solver *s) {
-    int64_t peak = 0;
-    for (size_t i = 0; i < s->factor.n; i++) peak = max64(peak, abs64(s->vector[i]));
+ * longer than the ridge's root keeps a triangular solve within 1. */
+static void scale_right_side(solver *s, int64_t peak) {
     uint32_t limit_q30 = eaad_sqrt(((uint64_t)s->ridge_q30 << 30) / s->factor.n);
     int shift = bit_length(limit_q30) - 1 - bit_length((uint64_t)peak);
     for (size_t i = 0; i < s->factor.n; i++)
         s->right_side[i] = (int32_t)scale_pow2(s->vector[i], shift);
+    memset(s->solution, 0, s->factor.n_panels * OCTET * sizeof *s->solution);
+}
+
+/* False if `vector` is all zeros. */
+static bool fit_right_side(solver *s) {
+    int64_t peak = 0;
+    for (size_t i = 0; i < s->factor.n; i++) peak = max64(peak, abs64(s->vector[i]));
+    scale_right_side(s, peak);
     return peak > 0;
 }
 
-void eaad_solver_start(solver *s, const lagged_sums *sums, const uint8_t *health) {
-    s->state = SOLVER_FAILED;
+void eaad_solver_start_factoring(solver *s, const lagged_sums *sums, const uint8_t *health) {
     choose_channels(s, sums, health);
     int64_t squares_q32 = s->n_channels ? fill_strip(s, sums) : 0;
-    if (squares_q32 == 0) return;
-    add_ridge(s, squares_q32, sums->n_samples);
+    if (squares_q32) add_ridge(s, squares_q32, sums->n_samples);
+    s->n_factored = s->n_forward = s->n_backward = 0;
+    s->state = squares_q32 ? SOLVER_BUSY : SOLVER_FAILED;
+}
 
+void eaad_solver_start(solver *s, const lagged_sums *sums, const uint8_t *health) {
+    eaad_solver_start_factoring(s, sums, health);
+    if (s->state == SOLVER_FAILED) return;
     for (size_t lag = 0; lag < s->n_lags; lag++) {
         int64_t *cross = s->vector + lag * s->n_channels;
         gather_row(s, cross, sums->cross + lag * sums->width);
         int64_t common = common_part(s, cross);
         for (size_t i = 0; i < s->n_channels; i++) cross[i] -= common;
     }
-    if (!fit_right_side(s)) return;
-    s->n_factored = s->n_forward = s->n_backward = 0;
-    s->state = SOLVER_BUSY;
+    if (!fit_right_side(s)) s->state = SOLVER_FAILED;
 }
 
-static bool factor_step(solver *s) {
+bool eaad_solver_factor(solver *s) {
+    if (s->state != SOLVER_BUSY || s->n_factored >= s->factor.n) return false;
     size_t first = s->n_factored;
     const int32_t *rows[FACTOR_ROWS];
     for (size_t r = 0; r < FACTOR_ROWS; r++) {
@@ -182,7 +190,8 @@ static bool factor_step(solver *s) {
         rows[r] = strip_row(s, channel) + channel - row % OCTET;
     }
     s->n_factored += FACTOR_ROWS;
-    return s->kernels->factor_rows(&s->factor, first, rows);
+    if (!s->kernels->factor_rows(&s->factor, first, rows)) s->state = SOLVER_FAILED;
+    return true;
 }
 
 static void solve_row(solver *s, size_t row, int64_t known_q30) {
@@ -191,8 +200,8 @@ static void solve_row(solver *s, size_t row, int64_t known_q30) {
     s->solution[row] = saturate(round_shift(rest_q30 * inverse.mantissa, inverse.shift), ONE_Q30);
 }
 
-/* U'z = r, a panel at a time. At the end z becomes the right-hand side. */
-static bool forward_step(solver *s) {
+/* U'z = r, a panel at a time. */
+static void forward_step(solver *s) {
     size_t first = s->n_forward;
     const int32_t *panel = s->factor.panels + panel_offset(first / OCTET);
     int32_t above_q30[OCTET];
@@ -203,10 +212,6 @@ static bool forward_step(solver *s) {
             known_q30 += mul_q30(panel[k * OCTET + i], s->solution[k]);
         solve_row(s, s->n_forward++, known_q30);
     }
-    if (s->n_forward < s->factor.n) return true;
-    for (size_t i = 0; i < s->factor.n; i++) s->vector[i] = s->solution[i];
-    memset(s->solution, 0, s->factor.n_panels * OCTET * sizeof *s->solution);
-    return fit_right_side(s);
 }
 
 /* U d = z. Entries not yet solved are 0, so a whole row can be multiplied. */
@@ -217,41 +222,64 @@ static void backward_step(solver *s) {
     }
 }
 
-/* A decoder's scale is free, so it is the largest that the dot product allows. */
-static bool write_weights(const solver *s, int16_t *weights) {
-    int64_t peak = 0, total = 0;
-    for (size_t i = 0; i < s->factor.n; i++) {
-        peak = max64(peak, abs64(s->solution[i]));
-        total += abs64(s->solution[i]);
-    }
-    if (peak == 0) return false;
-    int64_t total_limit = EAAD_MAX_WEIGHT_SUM - (int64_t)s->factor.n; /* rounding may add */
-    int64_t gain_q40 = min64(((int64_t)INT16_MAX << 40) / peak, (total_limit << 40) / total);
-    memset(weights, 0, s->n_lags * s->n_all_channels * sizeof *weights);
+void eaad_solver_whiten(solver *s, int64_t peak) {
+    scale_right_side(s, peak);
+    for (s->n_forward = 0; s->n_forward < s->factor.n;) forward_step(s);
+}
+
+void eaad_solver_unwhiten(solver *s, int64_t peak) {
+    scale_right_side(s, peak);
+    for (s->n_backward = 0; s->n_backward < s->factor.n;) backward_step(s);
+}
+
+void eaad_solver_scatter(const solver *s, int32_t *filter) {
+    memset(filter, 0, s->n_lags * s->n_all_channels * sizeof *filter);
     for (size_t lag = 0; lag < s->n_lags; lag++)
         for (size_t i = 0; i < s->n_channels; i++)
-            weights[lag * s->n_all_channels + s->channels[i]] =
-                (int16_t)round_shift(s->solution[lag * s->n_channels + i] * gain_q40, 40);
+            filter[lag * s->n_all_channels + s->channels[i]] = s->solution[lag * s->n_channels + i];
+}
+
+bool eaad_weights_from(int16_t *weights, const int32_t *filters, size_t n_filters, size_t length) {
+    int64_t peak = peak_of(filters, n_filters * length), most = 0;
+    if (peak == 0) return false;
+    for (size_t f = 0; f < n_filters; f++) {
+        int64_t total = 0;
+        for (size_t i = 0; i < length; i++) total += abs64(filters[f * length + i]);
+        most = max64(most, total);
+    }
+    int64_t total_limit = EAAD_MAX_WEIGHT_SUM - (int64_t)length; /* rounding may add */
+    int64_t gain_q40 = min64(((int64_t)INT16_MAX << 40) / peak, (total_limit << 40) / most);
+    for (size_t i = 0; i < n_filters * length; i++)
+        weights[i] = (int16_t)round_shift(filters[i] * gain_q40, 40);
     return true;
+}
+
+/* Between the two substitutions, z becomes the right-hand side. */
+static solver_state solve_step(solver *s, int16_t *weights) {
+    if (eaad_solver_factor(s)) return s->state;
+    if (s->n_forward < s->factor.n) {
+        forward_step(s);
+        if (s->n_forward < s->factor.n) return SOLVER_BUSY;
+        for (size_t i = 0; i < s->factor.n; i++) s->vector[i] = s->solution[i];
+        return fit_right_side(s) ? SOLVER_BUSY : SOLVER_FAILED;
+    }
+    if (s->n_backward < s->factor.n) {
+        backward_step(s);
+        return SOLVER_BUSY;
+    }
+    eaad_solver_scatter(s, s->right_side);
+    bool any = eaad_weights_from(weights, s->right_side, 1, s->n_lags * s->n_all_channels);
+    return any ? SOLVER_DONE : SOLVER_FAILED;
 }
 
 size_t eaad_solver_steps_per_sample(const solver *s, uint32_t rate_hz) {
     size_t padded = round_up(s->n_all_channels * s->n_lags, OCTET);
     size_t n_steps = padded / FACTOR_ROWS + 2 * padded / OCTET + 1;
-    return n_steps * SOLVES_PER_SECOND / rate_hz + 1;
+    return steps_per_sample(n_steps, rate_hz);
 }
 
 solver_state eaad_solver_continue(solver *s, size_t n_steps, int16_t *weights) {
-    for (; n_steps > 0 && s->state == SOLVER_BUSY; n_steps--) {
-        if (s->n_factored < s->factor.n)
-            s->state = factor_step(s) ? SOLVER_BUSY : SOLVER_FAILED;
-        else if (s->n_forward < s->factor.n)
-            s->state = forward_step(s) ? SOLVER_BUSY : SOLVER_FAILED;
-        else if (s->n_backward < s->factor.n)
-            backward_step(s);
-        else
-            s->state = write_weights(s, weights) ? SOLVER_DONE : SOLVER_FAILED;
-    }
+    for (; n_steps > 0 && s->state == SOLVER_BUSY; n_steps--) s->state = solve_step(s, weights);
     solver_state reached = s->state;
     if (reached != SOLVER_BUSY) s->state = SOLVER_IDLE;
     return reached;

@@ -6,12 +6,7 @@
 #include "fixed.h"
 #include "stanet.h"
 
-enum {
-    N_SAMPLES = EAAD_STANET_SAMPLES,
-    LOG2_E_Q14 = 23637,
-    LN2_Q16 = 45426,
-    CHANNELS_PER_BAD_ONE = 4
-};
+enum { N_SAMPLES = EAAD_STANET_SAMPLES, LN2_Q16 = 45426, CHANNELS_PER_BAD_ONE = 4 };
 
 typedef struct {
     eaad_stanet *network;
@@ -36,7 +31,7 @@ static void *lay_out(arena *a, const eaad_engine_config *config, const uint8_t *
 
 /* Each output is trained as a sigmoid of its own, so this is its class's log-likelihood. */
 static int64_t log_sigmoid_q16(int32_t x_q16) {
-    int64_t sum_q30 = (int64_t)ONE_Q30 + eaad_exp2_q30(-abs64(x_q16) * LOG2_E_Q14);
+    int64_t sum_q30 = (int64_t)ONE_Q30 + exp_q30(-abs64(x_q16));
     int64_t log2_q16 = eaad_log2_q16((uint64_t)sum_q30) - 30 * ONE_Q16;
     return min64(x_q16, 0) - round_shift(log2_q16 * LN2_Q16, 16);
 }

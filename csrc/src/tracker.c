@@ -1,13 +1,24 @@
+/* scores -> likelihoods -> belief -> gains, behind the evidence gate */
 #include "tracker.h"
 
 #include "arena.h"
-#include "fixed.h"
 
-enum { MAX_SCORE_Q16 = 2 * ONE_Q16, RECENT_WINDOWS = 4 };
+enum {
+    MAX_SCORE_Q16 = 2 * ONE_Q16,
+    RECENT_WINDOWS = 4,
+    MAX_NATS_Q16 = 3 * ONE_Q16, /* by which one window's log-likelihoods may differ */
+    /* Published for two talkers and 1 s windows: an ignored talker correlates 0.3 times as well
+     * as the attended one, and the two lie 0.29 of a standard deviation apart. */
+    IGNORED_TENTHS = 3,
+    USUAL_SEPARATION_Q16 = 29 * ONE_Q16 / 100,
+    HYSTERESIS_Q8 = 445 /* the odds at which another talker takes the lead, e^0.55 */
+};
 
 eaad_steering eaad_steering_defaults(uint32_t n_talkers) {
     return (eaad_steering){.n_talkers = n_talkers,
                            .hop_ms = 1000,
+                           .method = EAAD_BAYES,
+                           .dwell_ms = 50000,
                            .n_states = 16,
                            .limit_mb = 1200,
                            .slew_mb_per_s = 600,
@@ -18,21 +29,23 @@ eaad_status eaad_tracker_check(const eaad_tracker_config *config) {
     const eaad_steering *s = &config->steering;
     if (s->n_talkers < EAAD_MIN_TALKERS || s->n_talkers > EAAD_MAX_TALKERS) return EAAD_E_TALKERS;
     bool in_range = s->hop_ms >= EAAD_MIN_HOP_MS && s->hop_ms <= EAAD_MAX_HOP_MS &&
-                    s->n_states >= 2 && s->n_states <= EAAD_MAX_STATES &&
-                    s->limit_mb <= EAAD_MAX_LIMIT_MB && s->slew_mb_per_s > 0 &&
-                    config->strength_q16 <= ONE_Q16;
+                    (uint32_t)s->method <= EAAD_MARKOV && s->dwell_ms >= EAAD_MIN_DWELL_MS &&
+                    s->dwell_ms <= EAAD_MAX_DWELL_MS && s->n_states >= 2 &&
+                    s->n_states <= EAAD_MAX_STATES && s->limit_mb <= EAAD_MAX_LIMIT_MB &&
+                    s->slew_mb_per_s > 0 && config->strength_q16 <= ONE_Q16;
     return in_range ? EAAD_OK : EAAD_E_ARG;
 }
 
-/* Levels count in halves of a step down, so that the chain can start in its very middle. */
 eaad_tracker eaad_tracker_start(const eaad_tracker_config *config) {
     const eaad_steering *s = &config->steering;
-    eaad_tracker t = {.steering = *s,
-                      .log_likelihoods = config->log_likelihoods,
-                      .gate = eaad_gate(s->hop_ms, config->strength_q16),
-                      .top_level = (int32_t)(2 * (s->n_talkers - 1) * (s->n_states - 1))};
-    for (size_t k = 0; k < s->n_talkers; k++) t.levels[k] = t.top_level / (int32_t)s->n_talkers;
-    return t;
+    uint32_t level_q16 = config->strength_q16 * 256 / eaad_sqrt(s->n_talkers << 16);
+    return (eaad_tracker){.steering = *s,
+                          .log_likelihoods = config->log_likelihoods,
+                          .gate = eaad_gate(s->hop_ms, config->strength_q16),
+                          .meter = eaad_meter(s->hop_ms, level_q16, 0),
+                          .chain = chain_start(s->n_talkers, s->n_states),
+                          .keep_q30 = eaad_belief_keep_q30(s->hop_ms, s->dwell_ms, s->n_talkers),
+                          .belief = eaad_belief_even(s->n_talkers)};
 }
 
 size_t eaad_tracker_size(const eaad_tracker_config *config) {
@@ -51,12 +64,26 @@ eaad_status eaad_tracker_init(eaad_tracker **out, void *mem, size_t mem_bytes,
     return EAAD_OK;
 }
 
-/* EEG that follows any talker makes the correlations' sum positive, whoever is attended. Direction
- * scores add up to 0; what tells them from noise is that they agree with those just before. */
+/* A window's scores, centred if they are log-likelihoods, and bounded. False if it has none. */
+static bool read_scores(const eaad_tracker *t, const eaad_decision *d, int32_t *scores_q16) {
+    int64_t sum_q16 = 0, n_scored = 0;
+    for (size_t k = 0; k < t->steering.n_talkers; k++)
+        if (d->scores_q16[k] != EAAD_NO_SCORE) sum_q16 += d->scores_q16[k], n_scored++;
+    if (d->state != EAAD_STATE_OK || n_scored == 0) return false;
+    int64_t centre_q16 = t->log_likelihoods ? sum_q16 / n_scored : 0;
+    for (size_t k = 0; k < t->steering.n_talkers; k++)
+        scores_q16[k] = d->scores_q16[k] == EAAD_NO_SCORE
+                            ? EAAD_NO_SCORE
+                            : saturate(d->scores_q16[k] - centre_q16, MAX_SCORE_Q16);
+    return true;
+}
+
+/* EEG that follows any talker makes the correlations' sum positive, whoever is attended.
+ * Log-likelihoods add up to 0; what tells them from noise is that they agree with those before. */
 static int32_t evidence_q16(eaad_tracker *t, const int32_t *scores_q16) {
     int64_t sum_q16 = 0;
     for (size_t k = 0; k < t->steering.n_talkers; k++) {
-        int32_t score_q16 = clamp32(scores_q16[k], MAX_SCORE_Q16);
+        int32_t score_q16 = scores_q16[k] == EAAD_NO_SCORE ? 0 : scores_q16[k];
         int32_t *recent_q16 = &t->recent_scores_q16[k];
         sum_q16 += t->log_likelihoods ? (int64_t)score_q16 * *recent_q16 / ONE_Q16 : score_q16;
         *recent_q16 += (score_q16 - *recent_q16) / RECENT_WINDOWS;
@@ -64,57 +91,138 @@ static int32_t evidence_q16(eaad_tracker *t, const int32_t *scores_q16) {
     return (int32_t)sum_q16;
 }
 
-/* The winner of a window gains what the others lose. With two talkers this is the gain chain of
- * Geirnaert, Francart and Bertrand (2020). */
-static void step_chain(eaad_tracker *t, const int32_t *scores_q16) {
-    size_t n = t->steering.n_talkers, winner = 0;
-    for (size_t k = 1; k < n; k++)
-        if (scores_q16[k] > scores_q16[winner]) winner = k;
-    for (size_t k = 0; k < n; k++) {
-        int64_t step = k == winner ? 2 * ((int64_t)n - 1) : -2;
-        t->levels[k] = (int32_t)clamp64(t->levels[k] + step, 0, t->top_level);
-    }
-    for (size_t k = 0; k < n; k++)
-        if (t->levels[k] > t->levels[t->leader]) t->leader = k;
+/* The attended talker's mean score over the RMS, as the mean of all the talkers' implies it. */
+static int64_t attended_level_q16(const eaad_tracker *t) {
+    int64_t n = t->steering.n_talkers;
+    return eaad_meter_level_q16(&t->meter) * n * 10 / (10 + (n - 1) * IGNORED_TENTHS);
 }
 
-/* A silent talker has no score and counts as 0, so that the chain can still leave or reach them. */
-static bool weigh(eaad_tracker *t, eaad_decision *d) {
-    int32_t scores_q16[EAAD_MAX_TALKERS] = {0};
-    bool any = false;
+static int64_t separation_q16(const eaad_tracker *t) {
+    return attended_level_q16(t) * (10 - IGNORED_TENTHS) / 10;
+}
+
+/* Correlations are normal about one of two means. A talker without one is neither more nor less
+ * likely than before. */
+static belief likelihoods(const eaad_tracker *t, const int32_t *scores_q16, int64_t apart_q16) {
+    int64_t midway_q16 = attended_level_q16(t) * (10 + IGNORED_TENTHS) / 20;
+    int32_t nats_q16[EAAD_MAX_TALKERS] = {0};
     for (size_t k = 0; k < t->steering.n_talkers; k++) {
-        if (d->scores_q16[k] == EAAD_NO_SCORE) continue;
-        scores_q16[k] = d->scores_q16[k];
-        any = true;
+        if (scores_q16[k] == EAAD_NO_SCORE) continue;
+        int64_t above_q16 = eaad_meter_standardise_q16(&t->meter, scores_q16[k]) - midway_q16;
+        int64_t claimed_q16 = t->log_likelihoods ? scores_q16[k] : above_q16 * apart_q16 / ONE_Q16;
+        nats_q16[k] = saturate(claimed_q16, MAX_NATS_Q16 / 2);
     }
-    if (!any) return false;
-    d->evidence_q16 = evidence_q16(t, scores_q16);
-    eaad_gate_add(&t->gate, d->evidence_q16);
-    step_chain(t, scores_q16);
-    return t->gate.open;
+    return eaad_belief_of(nats_q16, t->steering.n_talkers);
+}
+
+belief eaad_tracker_likelihoods(const eaad_tracker *t, const int32_t *scores_q16) {
+    return likelihoods(t, scores_q16, separation_q16(t));
+}
+
+/* The measured separation is rough, since listeners differ in how they follow an ignored talker.
+ * It is taken halfway to the usual one. */
+static void update_belief(eaad_tracker *t, const int32_t *scores_q16, const belief *hint) {
+    size_t n = t->steering.n_talkers;
+    int64_t usual_q16 = (int64_t)USUAL_SEPARATION_Q16 * t->meter.root_hop_q16 / ONE_Q16;
+    belief seen = likelihoods(t, scores_q16, (separation_q16(t) + usual_q16) / 2);
+    t->belief = eaad_belief_times(t->belief, hint ? eaad_belief_times(seen, *hint, n) : seen, n);
+}
+
+static void choose_leader(eaad_tracker *t, bool steering) {
+    size_t best = eaad_belief_likeliest(t->belief, t->steering.n_talkers);
+    int64_t odds_q8 = steering && t->steering.method == EAAD_BAYES ? HYSTERESIS_Q8 : 256;
+    if ((int64_t)t->belief.p_q30[best] * 256 > t->belief.p_q30[t->leader] * odds_q8)
+        t->leader = best;
 }
 
 static void steer(eaad_tracker *t, eaad_decision *d) {
     const eaad_steering *s = &t->steering;
-    int64_t total = 0, slew_mb = max64((int64_t)s->slew_mb_per_s * s->hop_ms / 1000, 1);
-    for (size_t k = 0; k < s->n_talkers; k++) total += t->levels[k];
+    const int32_t *p_q30 = t->belief.p_q30;
+    int64_t slew_mb = max64((int64_t)s->slew_mb_per_s * s->hop_ms / 1000, 1);
+    int32_t most_q30 = p_q30[eaad_belief_likeliest(t->belief, s->n_talkers)];
     d->talker = d->state == EAAD_STATE_OK ? (int32_t)t->leader : EAAD_NO_TALKER;
     for (size_t k = 0; k < s->n_talkers; k++) {
-        int64_t behind = d->state == EAAD_STATE_OK ? t->levels[t->leader] - t->levels[k] : 0;
-        int64_t target_mb = -behind * s->limit_mb / total;
+        int64_t target_mb =
+            d->state == EAAD_STATE_OK ? -mul_q30(most_q30 - p_q30[k], s->limit_mb) : 0;
         t->gains_mb[k] =
             (int16_t)clamp64(target_mb, t->gains_mb[k] - slew_mb, t->gains_mb[k] + slew_mb);
         d->gains_mb[k] = t->gains_mb[k];
-        d->p_q16[k] = (int32_t)eaad_ratio(t->levels[k], total, 16);
+        d->p_q16[k] = (int32_t)round_shift(p_q30[k], 14);
     }
 }
 
-void eaad_tracker_process(eaad_tracker *t, eaad_decision *decisions, size_t n) {
-    for (eaad_decision *d = decisions; d < decisions + n; d++) {
-        d->t_ms = t->t_ms += t->steering.hop_ms;
-        d->evidence_q16 = 0;
-        eaad_gate_fade(&t->gate);
-        if (d->state == EAAD_STATE_OK && !weigh(t, d)) d->state = EAAD_STATE_NO_EVIDENCE;
-        steer(t, d);
+void eaad_tracker_step(eaad_tracker *t, eaad_decision *d, const belief *hint) {
+    size_t n = t->steering.n_talkers;
+    bool bayes = t->steering.method == EAAD_BAYES, was_open = t->gate.open;
+    int32_t scores_q16[EAAD_MAX_TALKERS];
+    bool scored = read_scores(t, d, scores_q16);
+    d->t_ms = t->t_ms += t->steering.hop_ms;
+    d->evidence_q16 = 0;
+    eaad_gate_fade(&t->gate);
+    if (bayes) t->belief = eaad_belief_fade(t->belief, t->keep_q30, n);
+    if (scored) {
+        d->evidence_q16 = evidence_q16(t, scores_q16);
+        eaad_gate_add(&t->gate, d->evidence_q16);
+        eaad_meter_add(&t->meter, scores_q16, n);
+        if (bayes)
+            update_belief(t, scores_q16, hint);
+        else
+            t->belief = chain_step(&t->chain, d->scores_q16, n);
+        choose_leader(t, was_open);
     }
+    if (d->state == EAAD_STATE_OK && !(scored && t->gate.open)) d->state = EAAD_STATE_NO_EVIDENCE;
+    steer(t, d);
+}
+
+void eaad_tracker_process(eaad_tracker *t, eaad_decision *decisions, size_t n) {
+    for (size_t i = 0; i < n; i++) eaad_tracker_step(t, &decisions[i], NULL);
+}
+
+/* Calibrates on the whole recording, and says whether all of it together would open the gate. */
+static bool survey(eaad_tracker *t, eaad_decision *decisions, size_t n) {
+    t->meter.memory = INT64_MAX;
+    for (eaad_decision *d = decisions; d < decisions + n; d++) {
+        int32_t scores_q16[EAAD_MAX_TALKERS];
+        d->evidence_q16 = 0;
+        if (!read_scores(t, d, scores_q16)) continue;
+        d->evidence_q16 = evidence_q16(t, scores_q16);
+        t->gate.open = false;
+        eaad_gate_add(&t->gate, d->evidence_q16);
+        eaad_meter_add(&t->meter, scores_q16, t->steering.n_talkers);
+    }
+    return t->gate.open;
+}
+
+static belief with_window(const eaad_tracker *t, belief b, const eaad_decision *d) {
+    int32_t scores_q16[EAAD_MAX_TALKERS];
+    if (!read_scores(t, d, scores_q16)) return b;
+    return eaad_belief_times(b, eaad_tracker_likelihoods(t, scores_q16), t->steering.n_talkers);
+}
+
+/* Forwards and backwards. Between the passes, `p_q16` holds the forward belief in Q30. */
+eaad_status eaad_smooth(const eaad_tracker_config *config, eaad_decision *decisions, size_t n) {
+    eaad_status status = n > EAAD_MAX_SMOOTHED ? EAAD_E_ARG : eaad_tracker_check(config);
+    if (status != EAAD_OK) return status;
+    eaad_tracker t = eaad_tracker_start(config);
+    size_t n_talkers = t.steering.n_talkers;
+    bool open = survey(&t, decisions, n);
+    belief past = t.belief, future = t.belief;
+    for (size_t i = 0; i < n; i++) {
+        past = with_window(&t, eaad_belief_fade(past, t.keep_q30, n_talkers), &decisions[i]);
+        memcpy(decisions[i].p_q16, past.p_q30, sizeof past.p_q30);
+    }
+    for (size_t i = n; i-- > 0;) {
+        memcpy(past.p_q30, decisions[i].p_q16, sizeof past.p_q30);
+        past = eaad_belief_times(past, future, n_talkers);
+        memcpy(decisions[i].p_q16, past.p_q30, sizeof past.p_q30);
+        future = eaad_belief_fade(with_window(&t, future, &decisions[i]), t.keep_q30, n_talkers);
+    }
+    for (eaad_decision *d = decisions; d < decisions + n; d++) {
+        memcpy(t.belief.p_q30, d->p_q16, sizeof t.belief.p_q30);
+        d->t_ms = t.t_ms += t.steering.hop_ms;
+        d->state = open ? EAAD_STATE_OK : EAAD_STATE_NO_EVIDENCE;
+        choose_leader(&t, false);
+        steer(&t, d);
+    }
+    return EAAD_OK;
 }

@@ -1,20 +1,30 @@
 #ifndef EAAD_TRACKER_H
 #define EAAD_TRACKER_H
 
+#include "chain.h"
 #include "gate.h"
+#include "meter.h"
 
 struct eaad_tracker {
     eaad_steering steering;
     bool log_likelihoods;
     uint64_t t_ms;
     gate gate;
+    meter meter;
+    chain chain;
     int32_t recent_scores_q16[EAAD_MAX_TALKERS];
-    int32_t levels[EAAD_MAX_TALKERS], top_level; /* the Markov chain */
+    int32_t keep_q30; /* of the belief, from one window to the next */
+    belief belief;
     size_t leader;
     int16_t gains_mb[EAAD_MAX_TALKERS];
 };
 
 eaad_status eaad_tracker_check(const eaad_tracker_config *config);
 eaad_tracker eaad_tracker_start(const eaad_tracker_config *config);
+/* `eaad_tracker_process` for one window. `hint` is NULL, or what an independent decoder makes of
+ * the window: it moves the belief, but cannot open the gate. */
+void eaad_tracker_step(eaad_tracker *t, eaad_decision *d, const belief *hint);
+/* What these scores alone say, taken for no more than they have been measured to be worth. */
+belief eaad_tracker_likelihoods(const eaad_tracker *t, const int32_t *scores_q16);
 
 #endif

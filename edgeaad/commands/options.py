@@ -11,6 +11,7 @@ from edgeaad.engine import Engine
 from edgeaad.errors import InputError
 from edgeaad.files.channels import find_channels
 from edgeaad.files.model import Model, load_model
+from edgeaad.native.steering import METHODS
 
 
 def names(text: str) -> list[str]:
@@ -48,8 +49,12 @@ def add_engine_options(parser: argparse.ArgumentParser) -> None:
     )
     add("--adapt", action="store_true", help="go on learning from the model, without labels")
     add("--hop", type=float, metavar="S", help="seconds between decisions (default 1)")
-    add("--states", type=int, metavar="N", help="more is steadier and slower (default 16)")
-    add("--best-chain", action="store_true", help="the --hop and --states that suit the model")
+    add("--tracker", choices=METHODS, help="how scores become a belief (default bayes)")
+    add("--dwell", type=float, metavar="S", help="bayes: more is steadier and slower (default 50)")
+    add("--states", type=int, metavar="N", help="markov: the same (default 16)")
+    add(
+        "--best-chain", action="store_true", help="markov, with the model's best --hop and --states"
+    )
     add("--limit-db", type=float, metavar="DB", help="most that a talker is lowered (default 12)")
     add("--slew", type=float, metavar="DB/S", help="fastest change of a gain (default 6)")
     add(
@@ -97,6 +102,8 @@ def engine_settings(args: argparse.Namespace) -> dict[str, Any]:
         "instruments": args.instruments,
         "best_chain": args.best_chain or None,
         "hop": args.hop,
+        "method": args.tracker,
+        "dwell": args.dwell,
         "n_states": args.states,
         "limit_db": args.limit_db,
         "slew_db_per_s": args.slew,

@@ -13,11 +13,13 @@ from edgeaad.decoders.riemannian import Rgc
 from edgeaad.decoders.selection import BestChannels
 from edgeaad.decoders.stanet import Stanet
 from edgeaad.decoders.unsupervised import UnsupervisedReconstruction
+from edgeaad.decoders.whitened import AdaptiveWhitened, Whitened
 from edgeaad.files.recording import UNKNOWN, Recording
 
 __all__ = [
     "DECODERS",
     "AdaptiveReconstruction",
+    "AdaptiveWhitened",
     "BestChannels",
     "Cca",
     "Csp",
@@ -27,11 +29,14 @@ __all__ = [
     "Stanet",
     "StimulusReconstruction",
     "UnsupervisedReconstruction",
+    "Whitened",
     "default_decoder",
     "estimate_delay",
 ]
 
 DECODERS: dict[str, type[Decoder[Any]]] = {
+    "whitened": Whitened,
+    "whitened-adaptive": AdaptiveWhitened,
     "sr": StimulusReconstruction,
     "sr-unsupervised": UnsupervisedReconstruction,
     "sr-adaptive": AdaptiveReconstruction,
@@ -55,5 +60,5 @@ def default_decoder(recording: Recording) -> str:
         for labels in (recording.attended, recording.direction)
     )
     if has_attended and recording.n_talkers:
-        return "sr"
+        return "whitened"
     return "csp" if has_direction else "sr-unsupervised"

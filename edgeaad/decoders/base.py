@@ -121,18 +121,14 @@ class Decoder(ABC, Generic[Summary]):
     def _validate(
         self, trials: list[Recording], summaries: list[Summary], whole: Model
     ) -> Validation | None:
-        groups: dict[object, int] = {}
-        folds = [groups.setdefault(t.stimulus or t, len(groups)) % VALIDATION_FOLDS for t in trials]
         scored = []
-        for fold in set(folds) if len(groups) > 1 else ():
-            others = [summary for summary, its in zip(summaries, folds, strict=True) if its != fold]
+        for others, held_out in validation_folds(trials, summaries):
             try:
                 model = self.build(trials[0].channels, others, VALIDATION_WINDOW)
             except InputError:  # the rest lack a class, or have no usable samples
                 continue
             if model.branch.n_classes < whole.branch.n_classes:  # they lack the highest direction
                 continue
-            held_out = [trial for trial, its in zip(trials, folds, strict=True) if its == fold]
             scored += [self.score(model, trial, VALIDATION_WINDOW) for trial in held_out]
         return validation_of(scored, [1 / talkers_of(trials[0], whole)] * len(scored))
 
@@ -173,6 +169,17 @@ def rivals_of(scores: Floats, attended: int) -> Floats:
     """(n, 2): the attended talker's score, and the best other one."""
     heard = np.nan_to_num(scores)
     return np.column_stack((heard[:, attended], np.delete(heard, attended, 1).max(axis=1)))
+
+
+def validation_folds(
+    trials: Sequence[Recording], summaries: Sequence[Summary]
+) -> Iterator[tuple[list[Summary], list[Recording]]]:
+    """The summaries to fit on, and the trials held out. Those of one stimulus stay together."""
+    groups: dict[object, int] = {}
+    folds = [groups.setdefault(t.stimulus or t, len(groups)) % VALIDATION_FOLDS for t in trials]
+    for fold in set(folds) if len(groups) > 1 else ():
+        others = [summary for summary, its in zip(summaries, folds, strict=True) if its != fold]
+        yield others, [trial for trial, its in zip(trials, folds, strict=True) if its == fold]
 
 
 def same_channels(recordings: Iterable[Recording]) -> list[Recording]:

@@ -37,8 +37,11 @@ class BackwardModel(Decoder[Summary]):
             raise InputError(f"the reference is 'average' or 'recorded', not {reference!r}")
         self.band, self.tmax, self.reference, self.audio_delay = band, tmax, reference, audio_delay
 
+    def _blank(self, channels: Sequence[str]) -> Model:
+        return Model.blank(channels).with_delay(self.audio_delay)
+
     def _branch(self, channels: Sequence[str]) -> Branch:
-        branch = Model.blank(channels).with_delay(self.audio_delay).branch
+        branch = self._blank(channels).branch
         if self.band is not None:
             branch = replace(branch, front_end=replace(branch.front_end, bands=(self.band,)))
         if self.tmax is not None:
@@ -83,7 +86,7 @@ class StimulusReconstruction(BackwardModel[Int64]):
     def labels(self, recording: Recording) -> Labels:
         self._check_talkers(recording)
         if recording.attended is None:
-            raise InputError("the recording has no `attended` labels, which the sr decoder needs")
+            raise InputError("the recording has no `attended` labels, which this decoder needs")
         return recording.attended
 
     def summarise(self, recording: Recording) -> Int64:

@@ -88,7 +88,8 @@ class Track:
     """Consecutive decisions as arrays.
 
     `t`, `talker` and `direction` (-1 for none) and `evidence` (what the gate saw) are (n,).
-    `scores` (NaN for none), `p` and `gains_db` are (n, n_talkers).
+    `scores` (NaN for none), `p` and `gains_db` are (n, n_talkers). `shares`, (n, 3), is the say
+    of the plain, the whitened and the self-taught branch.
     """
 
     t: Floats
@@ -98,6 +99,7 @@ class Track:
     talker: NDArray[np.int32]
     direction: NDArray[np.int32]
     gains_db: Floats
+    shares: Floats
 
     @classmethod
     def of(cls, raw: RawDecisions, n_talkers: int) -> Self:
@@ -110,4 +112,5 @@ class Track:
             talker=raw["talker"].copy(),
             direction=raw["direction"].copy(),
             gains_db=raw["gains_mb"][:, :n_talkers] / 100,
+            shares=raw["shares_q16"] / ONE_Q16,
         )

@@ -23,9 +23,10 @@ class Engine:
     For a direction model, `directions` says where each talker is; by default talker k is in k.
     For a music model, `instruments` names the one in each column of the audio.
     `audio_delay` is how much later the EEG arrives than the audio; by default, as in training.
-    `n_talkers` is by default that of the first block. There is a decision every `hop` seconds (1),
-    on a Markov chain of `n_states` (16); `best_chain` takes both from the model. No talker is
-    turned down by more than `limit_db` (12), nor faster than `slew_db_per_s` (6).
+    `n_talkers` is by default that of the first block. There is a decision every `hop` seconds (1).
+    The "bayes" `method` expects attention to `dwell` so many seconds (50); "markov" is a chain of
+    `n_states` (16), and `best_chain` takes that and the hop from the model. No talker is turned
+    down by more than `limit_db` (12), nor faster than `slew_db_per_s` (6).
     """
 
     def __init__(
@@ -41,6 +42,8 @@ class Engine:
         directions: Sequence[int] | None = None,
         instruments: Sequence[str] | None = None,
         hop: float | None = None,
+        method: str | None = None,
+        dwell: float | None = None,
         n_states: int | None = None,
         best_chain: bool = False,
         limit_db: float | None = None,
@@ -70,7 +73,13 @@ class Engine:
         if best_chain:
             hop, n_states = _best_chain(self._model, hop, n_states)
         self._steering = steering_settings(
-            n_talkers, hop=hop, n_states=n_states, limit_db=limit_db, slew_db_per_s=slew_db_per_s
+            n_talkers,
+            hop=hop,
+            method=method,
+            dwell=dwell,
+            n_states=n_states,
+            limit_db=limit_db,
+            slew_db_per_s=slew_db_per_s,
         )
         self._n_directions = self._model.branch.n_classes if self._by_direction else 0
         if self._by_direction or directions:

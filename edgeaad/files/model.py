@@ -11,7 +11,7 @@ from edgeaad.native.binding import Int64
 from edgeaad.native.learner import Learner
 from edgeaad.native.model import Branch, Kind, NativeModel
 
-MAX_MODEL_BYTES = 64 * 2**20  # the largest possible model has 5 MiB
+MAX_MODEL_BYTES = 64 * 2**20  # several times the largest possible model
 
 
 class Model(NativeModel):
@@ -24,7 +24,15 @@ class Model(NativeModel):
     def with_delay(self, delay: float) -> Self:
         """The same model for a rig whose EEG arrives `delay` seconds later than its audio."""
         front_end = replace(self.branch.front_end, delay=delay)
-        return replace(self, branch=replace(self.branch, front_end=front_end))
+        companions = tuple(part.with_delay(delay) for part in self.companions)
+        return replace(
+            self, branch=replace(self.branch, front_end=front_end), companions=companions
+        )
+
+    @property
+    def parts(self) -> tuple[Self, ...]:
+        """Each branch as a model of its own."""
+        return replace(self, companions=()), *self.companions
 
     def find_instruments(self, names: Sequence[str] | None, n_inputs: int | None) -> list[int]:
         """The model's number for each name, without regard to case."""
@@ -43,7 +51,11 @@ class Model(NativeModel):
         return [numbers[name.casefold()] for name in names]
 
     def as_seed(self) -> Self:
-        """What adaptation starts from: this model, or the reconstruction in a CCA's statistics."""
+        """What adaptation starts from: this model, with a self-taught branch if it has a whitened
+        one; or the reconstruction in a CCA's statistics."""
+        if len(self.companions) == 1:
+            self_taught = self.blank(self.channels).companions[-1]
+            return replace(self, companions=(*self.companions, self_taught))
         if self.branch.kind != Kind.CCA or self.statistics is None:
             return self
         branch = replace(self.branch, kind=Kind.RECONSTRUCTION)
@@ -62,7 +74,8 @@ class Model(NativeModel):
             file.write(data)
 
     def __repr__(self) -> str:
-        return f"<Model: {self.branch.kind.name.lower()} from {' '.join(self.channels)}>"
+        kinds = ", ".join(part.branch.kind.name.lower() for part in self.parts)
+        return f"<Model: {kinds} from {' '.join(self.channels)}>"
 
 
 def load_model(path: StrPath) -> Model:

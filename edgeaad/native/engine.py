@@ -76,10 +76,9 @@ class NativeEngine:
     def learned(self, model: M) -> M:
         """`model`, the one given at the start, with what has been learned since."""
         c_model, _kept = model.to_c()
-        length = model.branch.lengths(self.n_channels)["statistics"]
-        statistics = ffi.new("int64_t[]", length)
+        statistics = ffi.new("int64_t[]", lib.eaad_engine_statistics_length(self._engine))
         lib.eaad_engine_learned(self._engine, c_model, statistics)
-        return model.with_arrays_of(c_model)
+        return model.from_c(model.channels, c_model)
 
 
 class Conditioner:

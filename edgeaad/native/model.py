@@ -14,6 +14,7 @@ MAX_WEIGHT_SUM: int = lib.EAAD_MAX_WEIGHT_SUM
 MAX_DIRECTIONS: int = lib.EAAD_MAX_DIRECTIONS
 CCA_PAIRS: int = lib.EAAD_CCA_PAIRS
 ARRAYS = {"weights": np.int16, "classifier": np.int32, "statistics": np.int64}
+FRACTIONS = ("strength", "level", "rms")  # a branch's fields that C keeps in Q16
 MAX_DELAY: float = lib.EAAD_MAX_DELAY_MS / 1000
 
 
@@ -23,7 +24,9 @@ class Kind(IntEnum):
     CCA = lib.EAAD_CCA
     RIEMANNIAN = lib.EAAD_RIEMANNIAN
     STANET = lib.EAAD_STANET
+    WHITENED = lib.EAAD_WHITENED
     MUSIC = lib.EAAD_MUSIC
+    SELF_TAUGHT = lib.EAAD_SELF_TAUGHT
 
     @property
     def hears(self) -> bool:
@@ -81,11 +84,13 @@ class Branch:
     origin: int = 0
     best_hop_ms: int = 0
     best_n_states: int = 0
+    level: float = 0.0
+    rms: float = 0.0
 
     def to_c(self) -> dict[str, Any]:
-        plain = {name: value for name, value in vars(self).items() if name != "strength"}
-        strength_q16 = to_fixed(self.strength, ONE_Q16, "strength")
-        return plain | {"front_end": self.front_end.to_c(), "strength_q16": strength_q16}
+        plain = {name: value for name, value in vars(self).items() if name not in FRACTIONS}
+        fixed = {f"{name}_q16": to_fixed(getattr(self, name), ONE_Q16, name) for name in FRACTIONS}
+        return plain | fixed | {"front_end": self.front_end.to_c()}
 
     @classmethod
     def from_c(cls, c: Any) -> Self:
@@ -93,8 +98,8 @@ class Branch:
             "kind": Kind(c.kind),
             "front_end": FrontEnd.from_c(c.front_end),
             "reference": Reference(c.reference),
-            "strength": c.strength_q16 / ONE_Q16,
             "unproven": bool(c.unproven),
+            **{name: getattr(c, f"{name}_q16") / ONE_Q16 for name in FRACTIONS},
         }
         plain = {f.name: getattr(c, f.name) for f in fields(cls) if f.name not in converted}
         return cls(**converted, **plain)
@@ -111,13 +116,15 @@ class Branch:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class NativeModel:
-    """The fields of `eaad_model`, which edgeaad.h explains. Its arrays are flat."""
+    """The fields of `eaad_model`, which edgeaad.h explains. Its arrays are flat, and each
+    companion is a model of its own, on the same channels."""
 
     channels: tuple[str, ...]
     branch: Branch
     weights: Int16 | None = None
     classifier: Int32 | None = None
     statistics: Int64 | None = None
+    companions: tuple[Self, ...] = ()
 
     def __post_init__(self) -> None:
         for name in ARRAYS:
@@ -140,9 +147,9 @@ class NativeModel:
 
     @classmethod
     def blank(cls, channels: Sequence[str]) -> Self:
-        """A reconstruction model that knows nothing yet, with the default settings."""
-        blank = lib.eaad_model_blank(len(channels), ffi.NULL)
-        return cls(tuple(channels), Branch.from_c(blank.branch))
+        """The default for learning a listener: all three branches, knowing nothing."""
+        blank = ffi.new("eaad_model *", lib.eaad_model_blank(len(channels), ffi.NULL))
+        return cls.from_c(channels, blank)
 
     @classmethod
     def from_bytes(cls, data: bytes) -> Self:
@@ -154,7 +161,7 @@ class NativeModel:
             names.append(ffi.string(at))
             at += len(names[-1]) + 1
         channels = tuple(name.decode(errors="replace") for name in names)
-        return cls(channels, Branch.from_c(c.branch)).with_arrays_of(c)
+        return cls.from_c(channels, c)
 
     def to_bytes(self) -> bytes:
         c, _kept = self.to_c()
@@ -162,27 +169,39 @@ class NativeModel:
         lib.eaad_model_write(c, file, len(file))
         return bytes(ffi.buffer(file))
 
-    def with_arrays_of(self, c: Any) -> Self:
-        """This model with copies of the arrays that an `eaad_model` points to."""
-        arrays: dict[str, Any] = {}
-        for name, length in self.branch.lengths(len(self.channels)).items():
-            arrays[name] = np.empty(length, ARRAYS[name]) if getattr(c, name) else None
-            if arrays[name] is not None:
-                ffi.memmove(arrays[name], getattr(c, name), arrays[name].nbytes)
-        return replace(self, **arrays)
+    @classmethod
+    def from_c(cls, channels: Sequence[str], c: Any) -> Self:
+        """A copy of what an `eaad_model *` points to."""
 
-    def to_c(self) -> tuple[Any, dict[str, Any]]:
+        def part(source: Any) -> Self:
+            branch, arrays = Branch.from_c(source.branch), dict[str, Any]()
+            for name, length in branch.lengths(len(channels)).items():
+                if pointer := getattr(source, name):
+                    arrays[name] = np.empty(length, ARRAYS[name])
+                    ffi.memmove(arrays[name], pointer, arrays[name].nbytes)
+            return cls(tuple(channels), branch, **arrays)
+
+        return replace(part(c), companions=tuple(map(part, c.companions[0 : c.n_companions])))
+
+    def to_c(self) -> tuple[Any, list[Any]]:
         """A checked `eaad_model *`, and the buffers that must be kept for as long as it is used."""
         if any("\0" in name for name in self.channels):
             raise InputError("a channel's name cannot hold a NUL character")
-        buffers = {"channel_names": ffi.new("char[]", "\0".join(self.channels).encode())}
-        for name, length in self.branch.lengths(len(self.channels)).items():
+        if len(self.companions) >= lib.EAAD_MAX_BRANCHES:
+            raise InputError(f"a model has at most {lib.EAAD_MAX_BRANCHES} branches")
+        first, *others = (part._members(len(self.channels)) for part in (self, *self.companions))
+        first["channel_names"] = ffi.new("char[]", "\0".join(self.channels).encode())
+        counts = {"n_channels": len(self.channels), "n_companions": len(others)}
+        c = ffi.new("eaad_model *", first | counts | {"companions": others})
+        check(lib.eaad_model_check(c), "cannot make the model")
+        return c, [first, *others]
+
+    def _members(self, n_channels: int) -> dict[str, Any]:
+        members: dict[str, Any] = {"branch": self.branch.to_c()}
+        for name, length in self.branch.lengths(n_channels).items():
             if (array := getattr(self, name)) is None:
                 continue
             if (array.dtype, len(array)) != (ARRAYS[name], length):
                 raise InputError(f"a model's {name} must be {length} of {np.dtype(ARRAYS[name])}")
-            buffers[name] = ffi.from_buffer(f"{array.dtype}_t[]", array)
-        members = {"n_channels": len(self.channels), "branch": self.branch.to_c(), **buffers}
-        c = ffi.new("eaad_model *", members)
-        check(lib.eaad_model_check(c), "cannot make the model")
-        return c, buffers
+            members[name] = ffi.from_buffer(f"{array.dtype}_t[]", array)
+        return members

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edgeaad.errors import InputError
-from edgeaad.native.binding import ONE_Q16, Floats, create, ffi, lib, to_fixed
+from edgeaad.native.binding import ONE_Q16, Floats, check, create, ffi, lib, to_fixed
 
 STATUSES = {
     lib.EAAD_STATE_OK: "ok",
@@ -22,6 +22,8 @@ HEALTH = {
     lib.EAAD_CHANNEL_RAILED: "railed",
     lib.EAAD_CHANNEL_NOISY: "noisy",
 }
+METHODS = {"bayes": lib.EAAD_BAYES, "markov": lib.EAAD_MARKOV}
+MAX_SMOOTHED: int = lib.EAAD_MAX_SMOOTHED
 MAX_STATES: int = lib.EAAD_MAX_STATES
 MAX_TALKERS: int = lib.EAAD_MAX_TALKERS
 NO_SCORE: int = lib.EAAD_NO_SCORE
@@ -48,13 +50,17 @@ def steering_settings(
     n_talkers: int,
     *,
     hop: float | None = None,
+    method: str | None = None,
+    dwell: float | None = None,
     n_states: int | None = None,
     limit_db: float | None = None,
     slew_db_per_s: float | None = None,
 ) -> Any:
     """An `eaad_steering`, with the library's default wherever a setting is None."""
     steering = lib.eaad_steering_defaults(to_fixed(n_talkers, 1, "the number of talkers"))
+    steering.method = _method(method, dwell, n_states)
     settings = [
+        ("dwell_ms", "the dwell", dwell, 1000, lib.EAAD_MIN_DWELL_MS, lib.EAAD_MAX_DWELL_MS, " s"),
         ("hop_ms", "a window", hop, 1000, lib.EAAD_MIN_HOP_MS, lib.EAAD_MAX_HOP_MS, " s"),
         ("n_states", "the number of states", n_states, 1, 2, lib.EAAD_MAX_STATES, ""),
         ("limit_mb", "the gain limit", limit_db, 100, 0, lib.EAAD_MAX_LIMIT_MB, " dB"),
@@ -71,28 +77,46 @@ def steering_settings(
     return steering
 
 
+def _method(method: str | None, dwell: float | None, n_states: int | None) -> int:
+    """Each method has one setting, which is enough to choose it."""
+    method = method or ("bayes" if n_states is None else "markov")
+    if method not in METHODS:
+        raise InputError(f"the tracker is {' or '.join(map(repr, METHODS))}, not {method!r}")
+    if (n_states if method == "bayes" else dwell) is not None:
+        raise InputError("the dwell is the bayes tracker's setting, and the states the markov's")
+    return int(METHODS[method])
+
+
 def check_window(seconds: float) -> None:
     steering_settings(lib.EAAD_MIN_TALKERS, hop=seconds)
 
 
 class NativeTracker:
-    """The evidence gate, the Markov chain and the gain law, on correlations."""
+    """The evidence gate, the belief and the gain law. Scores are (n, n_talkers), NaN for none."""
 
-    def __init__(self, steering: Any, strength: float) -> None:
+    def __init__(self, steering: Any, strength: float, log_likelihoods: bool) -> None:
         self.n_talkers: int = steering.n_talkers
-        self._tracker, self._memory = create(
-            "tracker",
-            "cannot track",
-            steering=steering,
-            strength_q16=to_fixed(strength, ONE_Q16, "strength"),
-        )
+        self._config = {
+            "steering": steering,
+            "strength_q16": to_fixed(strength, ONE_Q16, "strength"),
+            "log_likelihoods": log_likelihoods,
+        }
+        self._tracker, self._memory = create("tracker", "cannot track", **self._config)
 
     def process(self, scores: Floats) -> RawDecisions:
-        """`scores` is (n, n_talkers), and NaN where there is none."""
+        decisions, pointer = self._undecided(scores)
+        lib.eaad_tracker_process(self._tracker, pointer, len(decisions))
+        return decisions
+
+    def smooth(self, scores: Floats) -> RawDecisions:
+        decisions, pointer = self._undecided(scores)
+        config = ffi.new("eaad_tracker_config *", self._config)
+        check(lib.eaad_smooth(config, pointer, len(decisions)))
+        return decisions
+
+    def _undecided(self, scores: Floats) -> tuple[RawDecisions, Any]:
         decisions = np.zeros(len(scores), RAW_DECISION)
         decisions["direction"] = NO_TALKER
         scores_q16 = np.where(np.isnan(scores), NO_SCORE, np.rint(scores * ONE_Q16))
         decisions["scores_q16"][:, : self.n_talkers] = scores_q16
-        pointer = ffi.from_buffer("eaad_decision[]", decisions)
-        lib.eaad_tracker_process(self._tracker, pointer, len(decisions))
-        return decisions
+        return decisions, ffi.from_buffer("eaad_decision[]", decisions)

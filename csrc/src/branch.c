@@ -1,0 +1,90 @@
+#include "branch.h"
+
+#include "teacher.h"
+
+enum { REVIEW_S = 15 };
+
+static eaad_conditioner_config conditioner_config(const eaad_engine_config *config) {
+    const eaad_model *model = config->model;
+    bool hears = eaad_kind_hears((eaad_kind)model->branch.kind);
+    return (eaad_conditioner_config){.front_end = model->branch.front_end,
+                                     .fs_mhz = config->fs_mhz,
+                                     .n_channels = model->n_channels,
+                                     .n_talkers = hears ? config->steering.n_talkers : 0,
+                                     .n_features = eaad_branch_features(&model->branch),
+                                     .isa = config->isa};
+}
+
+eaad_status eaad_branch_check(const eaad_engine_config *config) {
+    eaad_conditioner_config conditioner = conditioner_config(config);
+    const eaad_branch *settings = &config->model->branch;
+    eaad_status status = eaad_conditioner_check(&conditioner);
+    if (status != EAAD_OK) return status;
+    for (size_t k = 0; k < config->steering.n_talkers && settings->n_classes; k++)
+        if (config->steering.directions[k] >= settings->n_classes) return EAAD_E_ARG;
+    return config->adapt && !eaad_kind_adapts((eaad_kind)settings->kind) ? EAAD_E_ARG : EAAD_OK;
+}
+
+branch eaad_branch_lay_out(arena *a, const eaad_engine_config *config, bool taught, size_t index) {
+    eaad_conditioner_config conditioner = conditioner_config(config);
+    uint32_t rate_hz = conditioner.front_end.rate_hz;
+    branch b = {.decoder = eaad_decoder_of(config->model->branch.kind),
+                .usable_mask = EAAD_EEG_VALID | EAAD_SETTLED,
+                .n_rows = 1 + (taught ? LESSON_DELAY_S * rate_hz : 0),
+                .review_rows = REVIEW_S * rate_hz,
+                .until_review = (REVIEW_S + (uint32_t)index) * rate_hz};
+    if (b.decoder->hears) b.usable_mask |= EAAD_AUDIO_VALID;
+    b.conditioner = eaad_conditioner_lay_out(a, &conditioner);
+    b.row_length = b.conditioner.n_bands * (b.conditioner.n_channels + b.conditioner.n_envelopes);
+    b.rows = arena_take(a, b.n_rows * b.row_length * sizeof *b.rows);
+    b.usable = arena_take(a, b.n_rows * sizeof *b.usable);
+    b.known_health = arena_take(a, conditioner.n_channels);
+    b.decoder_state = b.decoder->lay_out(a, config, eaad_conditioner_health(&b.conditioner));
+    return b;
+}
+
+static void follow_health(branch *b) {
+    const health *h = &b->conditioner.health;
+    if (h->n_rows != 0 || memcmp(b->known_health, h->states, h->n_channels) == 0) return;
+    memcpy(b->known_health, h->states, h->n_channels);
+    b->decoder->health_changed(b->decoder_state);
+}
+
+/* Teaches the oldest row, whose place the next one will take. */
+static void teach(branch *b, const belief *label) {
+    b->newest = b->newest + 1 < b->n_rows ? b->newest + 1 : 0;
+    bool usable = b->usable[b->newest];
+    if (usable || !b->in_gap)
+        b->decoder->learn(b->decoder_state, usable ? b->rows + b->newest * b->row_length : NULL,
+                          label);
+    b->in_gap = !usable;
+    if (!usable || --b->until_review > 0) return;
+    b->until_review = b->review_rows;
+    b->decoder->review(b->decoder_state);
+}
+
+void eaad_branch_step(branch *b, const int32_t *eeg, const int32_t *envelopes, uint8_t mask,
+                      const belief *label) {
+    int16_t *row = b->rows + b->newest * b->row_length;
+    uint8_t row_mask;
+    if (!eaad_conditioner_step(&b->conditioner, eeg, envelopes, mask, row, &row_mask)) return;
+    bool usable = b->usable[b->newest] = (row_mask & b->usable_mask) == b->usable_mask;
+    b->counts.all++;
+    b->counts.with_eeg += (row_mask & EAAD_EEG_VALID) != 0;
+    b->counts.with_audio += (row_mask & EAAD_AUDIO_VALID) != 0;
+    b->counts.usable += usable;
+    b->decoder->step(b->decoder_state, row, usable);
+    follow_health(b);
+    if (b->n_rows > 1) teach(b, label);
+}
+
+/* A window counts if half of it does. */
+eaad_state eaad_branch_end_window(branch *b, int32_t scores_q16[EAAD_MAX_DIRECTIONS],
+                                  bool *trusted) {
+    row_counts n = b->counts;
+    b->counts = (row_counts){0};
+    *trusted = b->decoder->score(b->decoder_state, scores_q16);
+    if (2 * n.with_eeg < n.all) return EAAD_STATE_BAD_EEG;
+    if (2 * n.with_audio < n.all && b->decoder->hears) return EAAD_STATE_NO_AUDIO;
+    return 2 * n.usable < n.all || n.usable == 0 ? EAAD_STATE_NO_EVIDENCE : EAAD_STATE_OK;
+}

@@ -1,0 +1,98 @@
+"""The whitened decoder, with plain reconstruction beside it."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from edgeaad.decoders.adaptive import AdaptiveReconstruction
+from edgeaad.decoders.base import VALIDATION_WINDOW, open_stream, validation_folds
+from edgeaad.decoders.features import Labels, condition
+from edgeaad.decoders.reconstruction import BackwardModel, StimulusReconstruction
+from edgeaad.errors import InputError
+from edgeaad.files.model import Model
+from edgeaad.files.recording import Recording
+from edgeaad.native.binding import Floats, Int64
+from edgeaad.native.whitener import Whitener
+
+ENOUGH_WINDOWS = 900  # to weigh the branches by; the engine goes on weighing them as it runs
+
+
+class Sums(NamedTuple):
+    plain: Int64
+    whitened: Int64
+    recording: Recording
+
+
+class Whitened(BackwardModel[Sums]):
+    """Learns from `attended` and the envelopes or audio. The model has both branches, each with
+    its score on held-out recordings; `model_.parts` are the two alone.
+
+    The band, the lags and the reference are those of the plain branch.
+    """
+
+    def labels(self, recording: Recording) -> Labels:
+        return StimulusReconstruction().labels(recording)
+
+    def summarise(self, recording: Recording) -> Sums:
+        labels, channels = self.labels(recording), recording.channels
+        plain = condition(recording, labels, self._branch(channels).front_end, with_audio=True)
+        branch = self._blank(channels).companions[0].branch
+        whitener = Whitener(branch, len(channels), recording.n_talkers)
+        for talker, rows in condition(recording, labels, branch.front_end, with_audio=True).runs():
+            whitener.add(rows[:, 0], talker)
+        return Sums(self._statistics(plain, recording), whitener.statistics(), recording)
+
+    def build(self, channels: Sequence[str], summaries: Sequence[Sums], window: float) -> Model:
+        parts = self._parts(channels, summaries)
+        if len((held_out := self._held_out_scores(channels, summaries))[0]):
+            parts = [_rated(part, scores) for part, scores in zip(parts, held_out, strict=True)]
+        return replace(parts[0], companions=(parts[1],))
+
+    def _parts(self, channels: Sequence[str], summaries: Sequence[Sums]) -> list[Model]:
+        plain = self._solve(channels, np.sum([sums.plain for sums in summaries], axis=0))
+        blank = self._blank(channels).companions[0]
+        statistics = np.sum([sums.whitened for sums in summaries], axis=0)
+        weights = Whitener(blank.branch, len(channels)).solve(statistics)
+        return [plain, replace(blank, weights=weights, statistics=statistics)]
+
+    def _held_out_scores(self, channels: Sequence[str], summaries: Sequence[Sums]) -> list[Floats]:
+        """Each branch's, of every talker in every window."""
+        scores = [np.empty(0), np.empty(0)]
+        for others, held_out in validation_folds([sums.recording for sums in summaries], summaries):
+            try:
+                parts = self._parts(channels, others)
+            except InputError:  # the rest have no usable samples
+                continue
+            for trial in held_out:
+                scores = [np.r_[s, _scores(p, trial)] for s, p in zip(scores, parts, strict=True)]
+                if len(scores[0]) >= ENOUGH_WINDOWS * trial.n_talkers:
+                    return scores
+        return scores
+
+
+class AdaptiveWhitened(AdaptiveReconstruction):
+    """What the default live engine would know after these recordings, in order, with no labels:
+    both envelope branches and the self-taught direction, on the tracker's labels."""
+
+    def start(self, channels: Sequence[str]) -> Model:
+        companions = self._blank(channels).companions
+        if self.prior and self.prior.companions and self.prior.channels == tuple(channels):
+            companions = self.prior.with_delay(self.audio_delay).as_seed().companions
+        return replace(super().start(channels), companions=companions)
+
+
+def _scores(part: Model, trial: Recording) -> Floats:
+    engine, stream = open_stream(part, trial, VALIDATION_WINDOW)
+    scores = engine.track(stream).scores
+    found: Floats = scores[~np.isnan(scores)]
+    return found
+
+
+def _rated(part: Model, scores: Floats) -> Model:
+    """The level stays above 0, which would mean that it is unknown."""
+    if not scores.any():
+        return part
+    rms = float(np.sqrt(np.mean(scores**2)))
+    return replace(part, branch=replace(part.branch, level=max(scores.mean() / rms, 1e-3), rms=rms))
