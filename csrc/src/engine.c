@@ -70,7 +70,7 @@ static void lay_out(arena *a, eaad_engine *e, const eaad_engine_config *config) 
     e->window.period = (uint64_t)hop_ms * config->fs_mhz;
     e->second.period = (uint64_t)1000 * config->fs_mhz;
     e->teacher = eaad_teacher(config->steering.n_talkers);
-    e->trust = eaad_trust(config->steering.n_talkers);
+    e->trust = eaad_trust(config->steering.n_talkers, hop_ms);
     e->tracker = eaad_tracker_start(&tracker);
     for (size_t i = 0; i <= model->n_companions; i++) {
         eaad_model part = eaad_model_part(model, i);
@@ -142,8 +142,8 @@ static eaad_decision decide(eaad_engine *e, uint8_t last_mask) {
     for (size_t k = 0; k < EAAD_MAX_TALKERS; k++) d.scores_q16[k] = EAAD_NO_SCORE;
     score_window(e, &d, last_mask);
     belief hint;
-    bool hinted = e->n_hearing > 0 && e->n_hearing < e->n_branches &&
-                  eaad_trust_observe(&e->trust, e->opinions[e->n_hearing].scores_q16, &hint);
+    bool hinted = e->n_hearing > 0 && e->n_hearing < e->n_branches && e->tracker.steering.method == EAAD_BAYES &&
+                  eaad_trust_observe(&e->trust, e->opinions[e->n_hearing].scores_q16, e->tracker.belief, e->tracker.keep_q30, &hint);
     if (hinted) d.shares_q16[e->n_hearing] = ONE_Q16;
     eaad_tracker_step(&e->tracker, &d, hinted ? &hint : NULL);
     if (e->teaches)

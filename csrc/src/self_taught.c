@@ -82,14 +82,19 @@ static void *lay_out(arena *a, const eaad_engine_config *config, const uint8_t *
 
 /* ---- Learning ---- */
 
+static int64_t trace_of(const int64_t *matrix, size_t n) {
+    int64_t trace = 0;
+    for (size_t i = 0; i < n; i++) trace += matrix[i * (n + 1)];
+    return trace;
+}
+
 static void end_second(self_taught *s, const belief *label) {
     size_t n = s->n_channels, area = n * n;
     const int64_t *covariance = s->second_sums + 1 + n;
     eaad_learner_gap(&s->second);
     eaad_learner_statistics(&s->second, s->second_sums);
     eaad_learner_forget(&s->second, 0);
-    int64_t trace = 1, changes_q16[EAAD_MAX_TALKERS];
-    for (size_t i = 0; i < n; i++) trace += covariance[i * (n + 1)];
+    int64_t trace = trace_of(covariance, n) + 1, changes_q16[EAAD_MAX_TALKERS];
     for (size_t k = 0; k < s->n_talkers; k++) {
         running_mean_add(&s->label_trends_q16[k], label->p_q30[k] >> 14, LABEL_TREND_S);
         changes_q16[k] = (label->p_q30[k] >> 14) - s->label_trends_q16[k].value;
@@ -133,10 +138,25 @@ static void start_solving(void *state) {
     s->row_peak = s->column_peak = 0;
 }
 
+/* A talker who was likelier than lately more often than not would have every rhythm to their name.
+ * Each second has the same trace, so a contrast's trace says how much of that there is. */
+static void balance(self_taught *s, int64_t *contrast) {
+    size_t n = s->n_channels;
+    const int64_t *covariance = s->statistics + 1;
+    int64_t whole = trace_of(covariance, n);
+    if (whole <= 0) return;
+    int64_t excess = clamp64(trace_of(contrast, n), -whole, whole);
+    int32_t share_q30 = saturate(eaad_ratio(abs64(excess), whole, 30), ONE_Q30);
+    for (size_t i = 0; i < n * n; i++)
+        contrast[i] -= scale_q30(excess < 0 ? -covariance[i] : covariance[i], share_q30);
+}
+
 static void review(void *state) {
     self_taught *s = state;
     size_t length = 1 + (1 + EAAD_MAX_TALKERS) * s->n_channels * s->n_channels;
     s->kernels->decay(s->statistics, length, memory_keep_q30(s->statistics[0], 1));
+    for (size_t k = 0; k < s->n_talkers; k++)
+        balance(s, s->statistics + 1 + (1 + k) * s->n_channels * s->n_channels);
     start_solving(s);
 }
 

@@ -11,14 +11,18 @@ enum {
      * as the attended one, and the two lie 0.29 of a standard deviation apart. */
     IGNORED_TENTHS = 3,
     USUAL_SEPARATION_Q16 = 29 * ONE_Q16 / 100,
-    HYSTERESIS_Q8 = 445 /* the odds at which another talker takes the lead, e^0.55 */
+    /* The leader's head start, in nats. A new one has more, which wears off, so that the gains
+     * commit to a switch and do not dither about it. */
+    LEAD_Q16 = ONE_Q16 / 4,
+    NEW_LEAD_Q16 = 2 * ONE_Q16,
+    NEW_LEAD_MS = 20000
 };
 
 eaad_steering eaad_steering_defaults(uint32_t n_talkers) {
     return (eaad_steering){.n_talkers = n_talkers,
                            .hop_ms = 1000,
                            .method = EAAD_BAYES,
-                           .dwell_ms = 50000,
+                           .dwell_ms = 95000,
                            .n_states = 16,
                            .limit_mb = 1200,
                            .slew_mb_per_s = 600,
@@ -120,40 +124,52 @@ belief eaad_tracker_likelihoods(const eaad_tracker *t, const int32_t *scores_q16
 }
 
 /* The measured separation is rough, since listeners differ in how they follow an ignored talker.
- * It is taken halfway to the usual one. */
+ * So the usual one stands, as far as it is within a factor of two. */
 static void update_belief(eaad_tracker *t, const int32_t *scores_q16, const belief *hint) {
     size_t n = t->steering.n_talkers;
     int64_t usual_q16 = (int64_t)USUAL_SEPARATION_Q16 * t->meter.root_hop_q16 / ONE_Q16;
-    belief seen = likelihoods(t, scores_q16, (separation_q16(t) + usual_q16) / 2);
+    int64_t measured_q16 = separation_q16(t);
+    belief seen = likelihoods(t, scores_q16, clamp64(usual_q16, measured_q16 / 2, measured_q16 * 2));
     t->belief = eaad_belief_times(t->belief, hint ? eaad_belief_times(seen, *hint, n) : seen, n);
 }
 
-static void choose_leader(eaad_tracker *t, bool steering) {
-    size_t best = eaad_belief_likeliest(t->belief, t->steering.n_talkers);
-    int64_t odds_q8 = steering && t->steering.method == EAAD_BAYES ? HYSTERESIS_Q8 : 256;
-    if ((int64_t)t->belief.p_q30[best] * 256 > t->belief.p_q30[t->leader] * odds_q8)
-        t->leader = best;
+/* The belief that is steered by: with hysteresis, so that its likeliest talker is the leader. */
+static belief with_lead(const eaad_tracker *t) {
+    size_t n = t->steering.n_talkers;
+    if (!t->has_leader || t->steering.method != EAAD_BAYES) return t->belief;
+    int32_t leads_q16[EAAD_MAX_TALKERS] = {0};
+    int64_t fresh_ms = max64(NEW_LEAD_MS - (int64_t)(t->t_ms - t->led_since_ms), 0);
+    leads_q16[t->leader] = LEAD_Q16 + (int32_t)((NEW_LEAD_Q16 - LEAD_Q16) * fresh_ms / NEW_LEAD_MS);
+    return eaad_belief_times(t->belief, eaad_belief_of(leads_q16, n), n);
+}
+
+static belief choose_leader(eaad_tracker *t) {
+    belief b = with_lead(t);
+    size_t best = eaad_belief_likeliest(b, t->steering.n_talkers);
+    if (b.p_q30[best] == b.p_q30[t->leader]) return b;
+    t->leader = best;
+    t->led_since_ms = t->t_ms;
+    return with_lead(t);
 }
 
 static void steer(eaad_tracker *t, eaad_decision *d) {
     const eaad_steering *s = &t->steering;
-    const int32_t *p_q30 = t->belief.p_q30;
+    belief b = choose_leader(t);
     int64_t slew_mb = max64((int64_t)s->slew_mb_per_s * s->hop_ms / 1000, 1);
-    int32_t most_q30 = p_q30[eaad_belief_likeliest(t->belief, s->n_talkers)];
     d->talker = d->state == EAAD_STATE_OK ? (int32_t)t->leader : EAAD_NO_TALKER;
     for (size_t k = 0; k < s->n_talkers; k++) {
         int64_t target_mb =
-            d->state == EAAD_STATE_OK ? -mul_q30(most_q30 - p_q30[k], s->limit_mb) : 0;
+            d->state == EAAD_STATE_OK ? -mul_q30(b.p_q30[t->leader] - b.p_q30[k], s->limit_mb) : 0;
         t->gains_mb[k] =
             (int16_t)clamp64(target_mb, t->gains_mb[k] - slew_mb, t->gains_mb[k] + slew_mb);
         d->gains_mb[k] = t->gains_mb[k];
-        d->p_q16[k] = (int32_t)round_shift(p_q30[k], 14);
+        d->p_q16[k] = (int32_t)round_shift(b.p_q30[k], 14);
     }
 }
 
 void eaad_tracker_step(eaad_tracker *t, eaad_decision *d, const belief *hint) {
     size_t n = t->steering.n_talkers;
-    bool bayes = t->steering.method == EAAD_BAYES, was_open = t->gate.open;
+    bool bayes = t->steering.method == EAAD_BAYES;
     int32_t scores_q16[EAAD_MAX_TALKERS];
     bool scored = read_scores(t, d, scores_q16);
     d->t_ms = t->t_ms += t->steering.hop_ms;
@@ -168,10 +184,11 @@ void eaad_tracker_step(eaad_tracker *t, eaad_decision *d, const belief *hint) {
             update_belief(t, scores_q16, hint);
         else
             t->belief = chain_step(&t->chain, d->scores_q16, n);
-        choose_leader(t, was_open);
     }
     if (d->state == EAAD_STATE_OK && !(scored && t->gate.open)) d->state = EAAD_STATE_NO_EVIDENCE;
+    t->has_leader &= d->state == EAAD_STATE_OK;
     steer(t, d);
+    t->has_leader = d->state == EAAD_STATE_OK;
 }
 
 void eaad_tracker_process(eaad_tracker *t, eaad_decision *decisions, size_t n) {
@@ -221,7 +238,6 @@ eaad_status eaad_smooth(const eaad_tracker_config *config, eaad_decision *decisi
         memcpy(t.belief.p_q30, d->p_q16, sizeof t.belief.p_q30);
         d->t_ms = t.t_ms += t.steering.hop_ms;
         d->state = open ? EAAD_STATE_OK : EAAD_STATE_NO_EVIDENCE;
-        choose_leader(&t, false);
         steer(&t, d);
     }
     return EAAD_OK;

@@ -15,7 +15,9 @@ struct eaad_tracker {
     int32_t recent_scores_q16[EAAD_MAX_TALKERS];
     int32_t keep_q30; /* of the belief, from one window to the next */
     belief belief;
+    bool has_leader; /* it steered in the last window */
     size_t leader;
+    uint64_t led_since_ms;
     int16_t gains_mb[EAAD_MAX_TALKERS];
 };
 

@@ -20,12 +20,15 @@ typedef struct {
     int64_t block_xy_q32;
     uint32_t n_in_block;
     gate gate; /* tests that xy is above 0 */
+    int32_t offsets_q16[EAAD_MAX_TALKERS][EAAD_MAX_TALKERS]; /* of each score, if k is attended */
+    int32_t offset_step_q16;
 } trust;
 
-trust eaad_trust(size_t n_talkers);
-/* Takes a window's scores, or EAAD_NO_SCORE for all. True if they have earned trust; `hint` is then
- * what they say. */
-bool eaad_trust_observe(trust *t, const int32_t *scores_q16, belief *hint);
+trust eaad_trust(size_t n_talkers, uint32_t hop_ms);
+/* Takes a window's scores, or EAAD_NO_SCORE for all, with the tracker's last belief and how that
+ * fades. True if they have earned trust; `hint` is then what they say. */
+bool eaad_trust_observe(trust *t, const int32_t *scores_q16, belief before, int32_t keep_q30,
+                        belief *hint);
 /* Call after `eaad_teacher_next_second`. */
 void eaad_trust_next_second(trust *t, belief label);
 
