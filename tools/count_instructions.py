@@ -1,7 +1,7 @@
 """Count the aarch64 instructions that a second of the reference stream takes, under QEMU.
 
 The stream is `stream ISA SECONDS load` of tests/c: 16 channels at 125 Hz and two talkers at 16 kHz,
-adapting. A count is not a timing. Fails if a target is missed.
+with the default three branches adapting. A count is not a timing. Fails if a target is missed.
 """
 
 import argparse
@@ -15,6 +15,7 @@ from pathlib import Path
 from c_builds import QEMU, build
 
 MAX_PER_SECOND = 5e6
+WARM_SECONDS = 39  # by then every branch is learning, and has solved once
 MIN_SCALAR_RATIO = 4
 
 
@@ -46,22 +47,22 @@ def count(stream: Path, isa: str, seconds: int, options: list[str]) -> Counter[s
     return counts
 
 
-def per_second(name: str, isa: str, seconds: int, options: list[str]) -> Counter[str]:
-    """Less a run of no length, which holds the start-up."""
+def per_second(name: str, isa: str, start: int, seconds: int, options: list[str]) -> Counter[str]:
+    """Over so many seconds from `start`."""
     stream = build(name) / "stream"
-    counts = count(stream, isa, seconds, options) - count(stream, isa, 0, options)
+    counts = count(stream, isa, start + seconds, options) - count(stream, isa, start, options)
     return Counter({function: n / seconds for function, n in counts.items()})
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
-    add("--seconds", type=int, default=72, help="of signal; the default includes one solve")
+    add("--seconds", type=int, default=15, help="of signal; each branch solves once in 15")
     add(
         "--scalar-seconds",
         type=int,
         default=4,
-        help="scalar code is slow to trace; the default spares it the solve, and so flatters it",
+        help="scalar code is slow to trace; the default spares it all learning, and so flatters it",
     )
     add("--top", type=int, default=0, metavar="N", help="also list the N costliest functions")
     add("--singlestep", action="store_true", help="trace each instruction: slow, as a cross-check")
@@ -69,9 +70,9 @@ def main() -> None:
     options = ["-singlestep"] * args.singlestep
     with ProcessPoolExecutor(2) as pool:
         jobs = {
-            "NEON": pool.submit(per_second, "aarch64", "neon", args.seconds, options),
+            "NEON": pool.submit(per_second, "aarch64", "neon", WARM_SECONDS, args.seconds, options),
             "scalar": pool.submit(
-                per_second, "aarch64-scalar", "portable", args.scalar_seconds, options
+                per_second, "aarch64-scalar", "portable", 0, args.scalar_seconds, options
             ),
         }
     for name, job in jobs.items():

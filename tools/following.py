@@ -34,7 +34,9 @@ def switches(data):
     for every in (SWITCH_EVERY, 60, 600):
         for name, follow in FOLLOWERS.items():
             delay, steady, false, benefit = switch_figures(data / "correlations", follow, every)
-            print(f"{every:5}  {name:13}{delay:9.1f}{100 * steady:10.1f}{false:11.2f}{benefit:12.1f}")
+            print(
+                f"{every:5}  {name:13}{delay:9.1f}{100 * steady:10.1f}{false:11.2f}{benefit:12.1f}"
+            )
 
 
 def learning_curves(seed, preset, checkpoints=CHECKPOINTS, test_minutes=20):
@@ -66,7 +68,9 @@ def minutes_to_reach(curve, level):
 
 
 def start(seeds, preset):
-    curves, supervised = map(np.array, zip(*(learning_curves(s, preset) for s in seeds), strict=True))
+    curves, supervised = map(
+        np.array, zip(*(learning_curves(s, preset) for s in seeds), strict=True)
+    )
     print(f"{preset:18}" + "".join(f"{minutes:6}" for minutes in CHECKPOINTS))
     for name, own in zip(("sr-adaptive", "default"), curves.swapaxes(0, 1), strict=True):
         error = np.mean(np.std(own - supervised[:, :1], axis=0, ddof=1)) / np.sqrt(len(seeds))

@@ -393,7 +393,7 @@ typedef struct {
     uint8_t directions[EAAD_MAX_TALKERS]; /* each talker's class: their direction or instrument */
 } eaad_steering;
 
-/* A decision a second by EAAD_BAYES, with a dwell of 50 s, or 16 states; 12 dB at most, 6 dB a
+/* A decision a second by EAAD_BAYES, with a dwell of 95 s, or 16 states; 12 dB at most, 6 dB a
  * second; talker k in direction k. */
 EAAD_API eaad_steering eaad_steering_defaults(uint32_t n_talkers);
 

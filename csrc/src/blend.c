@@ -2,13 +2,13 @@
 
 enum { LEVEL_DOUBT_Q16 = ONE_Q16 / 8 }; /* keeps chance differences between weak ones small */
 
-/* For scores that share two thirds of their noise, the best weights are near the sixth power. */
+/* For scores that share over half of their noise, the best weights are near the eighth power. */
 static int64_t merit_q30(const meter *m, int64_t best_level_q16) {
     int64_t doubt_q16 = (int64_t)LEVEL_DOUBT_Q16 * m->root_hop_q16 / ONE_Q16;
     int64_t ratio_q30 =
         (eaad_meter_level_q16(m) + doubt_q16) * ONE_Q30 / (best_level_q16 + doubt_q16);
-    int64_t cube_q30 = mul_q30(mul_q30(ratio_q30, ratio_q30), ratio_q30);
-    return max64(mul_q30(cube_q30, cube_q30), ONE_Q16);
+    for (int i = 0; i < 3; i++) ratio_q30 = mul_q30(ratio_q30, ratio_q30);
+    return max64(ratio_q30, ONE_Q16);
 }
 
 void eaad_blend(opinion *opinions, size_t n, size_t n_talkers, int32_t *scores_q16,

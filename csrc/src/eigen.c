@@ -22,8 +22,7 @@ int32_t eaad_eigen_take(eigen *e, bool indefinite) {
     size_t n = e->n;
     int32_t *v = e->vector_q30;
     /* No eigenvalue is further from 0 than the norm, so adding that puts the highest furthest. */
-    int64_t lift =
-        indefinite ? eaad_sqrt((uint64_t)inner_product(e->matrix, e->matrix, n * n)) : 0;
+    int64_t lift = indefinite ? eaad_sqrt((uint64_t)inner_product(e->matrix, e->matrix, n * n)) : 0;
     for (size_t i = 0; i < n; i++) /* any start without a pattern will do */
         v[i] = eaad_sin_q30((uint32_t)((i + 1) * (i + 1)) * 2654435769u) >> (30 - VECTOR_BITS);
     for (int round = indefinite ? LIFTED_ITERATIONS : ITERATIONS; round > 0; round--) {

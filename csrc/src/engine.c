@@ -142,8 +142,10 @@ static eaad_decision decide(eaad_engine *e, uint8_t last_mask) {
     for (size_t k = 0; k < EAAD_MAX_TALKERS; k++) d.scores_q16[k] = EAAD_NO_SCORE;
     score_window(e, &d, last_mask);
     belief hint;
-    bool hinted = e->n_hearing > 0 && e->n_hearing < e->n_branches && e->tracker.steering.method == EAAD_BAYES &&
-                  eaad_trust_observe(&e->trust, e->opinions[e->n_hearing].scores_q16, e->tracker.belief, e->tracker.keep_q30, &hint);
+    bool hinted = e->n_hearing > 0 && e->n_hearing < e->n_branches &&
+                  e->tracker.steering.method == EAAD_BAYES &&
+                  eaad_trust_observe(&e->trust, e->opinions[e->n_hearing].scores_q16,
+                                     e->tracker.belief, e->tracker.keep_q30, &hint);
     if (hinted) d.shares_q16[e->n_hearing] = ONE_Q16;
     eaad_tracker_step(&e->tracker, &d, hinted ? &hint : NULL);
     if (e->teaches)

@@ -129,7 +129,8 @@ static void update_belief(eaad_tracker *t, const int32_t *scores_q16, const beli
     size_t n = t->steering.n_talkers;
     int64_t usual_q16 = (int64_t)USUAL_SEPARATION_Q16 * t->meter.root_hop_q16 / ONE_Q16;
     int64_t measured_q16 = separation_q16(t);
-    belief seen = likelihoods(t, scores_q16, clamp64(usual_q16, measured_q16 / 2, measured_q16 * 2));
+    belief seen =
+        likelihoods(t, scores_q16, clamp64(usual_q16, measured_q16 / 2, measured_q16 * 2));
     t->belief = eaad_belief_times(t->belief, hint ? eaad_belief_times(seen, *hint, n) : seen, n);
 }
 

@@ -15,7 +15,8 @@ enum {
 
 trust eaad_trust(size_t n_talkers, uint32_t hop_ms) {
     trust t = {.n_talkers = n_talkers,
-               .offset_step_q16 = (int32_t)((int64_t)hop_ms * ONE_Q16 / (hop_ms + OFFSET_MEMORY_MS)),
+               .offset_step_q16 =
+                   (int32_t)((int64_t)hop_ms * ONE_Q16 / (hop_ms + OFFSET_MEMORY_MS)),
                .gate = eaad_gate_with_memory(1000 * BLOCK_S, 1000 * MEMORY_S)};
     for (size_t i = 0; i < LESSON_DELAY_S; i++) t.scores_q16[i][0] = EAAD_NO_SCORE;
     return t;
@@ -38,7 +39,8 @@ static void mix_offsets(trust *t, belief before, int32_t keep_q30) {
 }
 
 /* Moves the offsets that go with one talker being attended. Returns the squared error before. */
-static int64_t surprise_q32(trust *t, size_t attended, const int32_t *scores_q16, int64_t gain_q16) {
+static int64_t surprise_q32(trust *t, size_t attended, const int32_t *scores_q16,
+                            int64_t gain_q16) {
     int64_t squares_q32 = 0;
     for (size_t k = 0; k < t->n_talkers; k++) {
         int32_t *offset_q16 = &t->offsets_q16[attended][k];
@@ -71,7 +73,8 @@ bool eaad_trust_observe(trust *t, const int32_t *scores_q16, belief before, int3
     for (size_t k = 0; k < n; k++)
         least_q32 = min64(least_q32, errors_q32[k] = surprise_q32(t, k, now_q16, gain_q16));
     for (size_t k = 0; k < n; k++)
-        nats_q16[k] = saturate((least_q32 - errors_q32[k]) / (2 * DISCOUNT * noise_q16), MAX_NATS_Q16);
+        nats_q16[k] =
+            saturate((least_q32 - errors_q32[k]) / (2 * DISCOUNT * noise_q16), MAX_NATS_Q16);
     *hint = eaad_belief_of(nats_q16, n);
     return t->gate.open;
 }

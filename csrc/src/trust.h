@@ -19,7 +19,7 @@ typedef struct {
     running_mean xx_q32, xy_q32, yy_q32;
     int64_t block_xy_q32;
     uint32_t n_in_block;
-    gate gate; /* tests that xy is above 0 */
+    gate gate;                                               /* tests that xy is above 0 */
     int32_t offsets_q16[EAAD_MAX_TALKERS][EAAD_MAX_TALKERS]; /* of each score, if k is attended */
     int32_t offset_step_q16;
 } trust;

@@ -50,7 +50,7 @@ def add_engine_options(parser: argparse.ArgumentParser) -> None:
     add("--adapt", action="store_true", help="go on learning from the model, without labels")
     add("--hop", type=float, metavar="S", help="seconds between decisions (default 1)")
     add("--tracker", choices=METHODS, help="how scores become a belief (default bayes)")
-    add("--dwell", type=float, metavar="S", help="bayes: more is steadier and slower (default 50)")
+    add("--dwell", type=float, metavar="S", help="bayes: more is steadier and slower (default 95)")
     add("--states", type=int, metavar="N", help="markov: the same (default 16)")
     add(
         "--best-chain", action="store_true", help="markov, with the model's best --hop and --states"

@@ -24,7 +24,7 @@ class Engine:
     For a music model, `instruments` names the one in each column of the audio.
     `audio_delay` is how much later the EEG arrives than the audio; by default, as in training.
     `n_talkers` is by default that of the first block. There is a decision every `hop` seconds (1).
-    The "bayes" `method` expects attention to `dwell` so many seconds (50); "markov" is a chain of
+    The "bayes" `method` expects attention to `dwell` so many seconds (95); "markov" is a chain of
     `n_states` (16), and `best_chain` takes that and the hop from the model. No talker is turned
     down by more than `limit_db` (12), nor faster than `slew_db_per_s` (6).
     """

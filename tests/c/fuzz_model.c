@@ -4,7 +4,7 @@
 #include "fuzzing.h"
 
 enum { CRC_AT = 12, SIZE_AT = 8, HEADER_BYTES = 16, MUTANTS_PER_MODEL = 12, MAX_GROWTH = 64 };
-enum { LAST_KIND = EAAD_MUSIC };
+enum { LAST_KIND = EAAD_SELF_TAUGHT };
 
 static const int64_t MAX_SUM = ((int64_t)EAAD_MAX_CONDITIONED * EAAD_MAX_CONDITIONED) << 30;
 
@@ -37,20 +37,30 @@ static void fill_sums(int64_t *sums, size_t n_blocks, size_t n) {
     }
 }
 
-/* Blocks of channels by channels, after a count and cross-products if the decoder hears. */
+/* Blocks of channels by channels, with a count and cross-products about them if the kind has any.
+ */
 static int64_t *wild_statistics(const eaad_model *model, size_t length) {
-    size_t n = model->n_channels, n_blocks = length / (n * n);
-    if (eaad_kind_hears(model->branch.kind) && length) n_blocks = model->branch.n_lags;
-    size_t n_before = length - n_blocks * n * n;
+    size_t n = model->n_channels, n_lags = model->branch.n_lags, n_blocks = length / (n * n);
+    if (eaad_kind_hears(model->branch.kind) && length) n_blocks = n_lags;
+    if (model->branch.kind == EAAD_SELF_TAUGHT) n_blocks = 1 + EAAD_MAX_TALKERS;
+    size_t first = model->branch.kind == EAAD_WHITENED ? 1 + n_lags * n : length - n_blocks * n * n;
     int64_t *statistics = malloc(length * sizeof *statistics), scale = MAX_SUM >> below(55);
-    for (size_t i = 0; i < n_before; i++) statistics[i] = i ? within(scale) : llabs(wild(1 << 30));
-    fill_sums(statistics + n_before, n_blocks, n);
+    for (size_t i = 0; i < length; i++) statistics[i] = within(scale);
+    if (first)
+        statistics[0] = llabs(wild(model->branch.kind == EAAD_SELF_TAUGHT ? 1 << 20 : 1 << 30));
+    fill_sums(statistics + first, n_blocks, n);
+    if (model->branch.kind == EAAD_WHITENED)
+        fill_sums(statistics + length - 4 * EAAD_WHITENED_SOUND_LAGS, EAAD_WHITENED_SOUND_LAGS, 2);
+    if (model->branch.kind == EAAD_WHITENED && !one_in(4)) /* its lag 0 comes last */
+        statistics[length - 4] = statistics[length - 1] = MAX_SUM;
     return statistics;
 }
 
 static int16_t *wild_weights(const eaad_model *model, size_t length) {
     size_t n_lags = eaad_kind_hears(model->branch.kind) ? model->branch.n_lags : 1;
-    int64_t limit = EAAD_MAX_WEIGHT_SUM / (int64_t)(n_lags * model->n_channels);
+    size_t longest = n_lags * model->n_channels, sound_taps = 2 * EAAD_WHITENED_SOUND_LAGS;
+    if (model->branch.kind == EAAD_WHITENED && longest < sound_taps) longest = sound_taps;
+    int64_t limit = EAAD_MAX_WEIGHT_SUM / (int64_t)longest;
     limit = (limit < INT16_MAX ? limit : INT16_MAX) >> (one_in(4) ? below(8) : 0);
     int16_t *weights = malloc(length * sizeof *weights);
     bool full = one_in(3);
@@ -92,6 +102,10 @@ static eaad_branch wild_branch(eaad_kind kind) {
     bool plain = hears && kind != EAAD_MUSIC;
     b.n_filters = plain || one_in(4) ? 0 : wild_count(4, EAAD_MAX_FILTERS);
     b.n_classes = plain ? 0 : between(2, EAAD_MAX_DIRECTIONS);
+    b.level_q16 = (uint32_t)llabs(wild(1 << 16));
+    b.rms_q16 = (uint32_t)llabs(wild(1 << 16));
+    if (kind == EAAD_WHITENED) b.reference = EAAD_REFERENCE_RECORDED;
+    if (kind == EAAD_SELF_TAUGHT) b.n_classes = EAAD_MAX_TALKERS, b.front_end = wild_front_end(1);
     return b;
 }
 
@@ -101,27 +115,40 @@ static file written(const eaad_model *model) {
     return f;
 }
 
+/* Gives a model of one branch some of its arrays, and adds all three to `owned`. */
+static void fill_wildly(eaad_model *model, void **owned) {
+    eaad_model_lengths n;
+    if (eaad_model_measure(&model->branch, model->n_channels, &n) != EAAD_OK) return;
+    int16_t *weights = owned[0] = wild_weights(model, n.weights);
+    int64_t *statistics = owned[1] = wild_statistics(model, n.statistics);
+    int32_t *classifier = owned[2] = wild_classifier(n.classifier);
+    if (model->branch.kind == EAAD_MUSIC) /* names must end */
+        memset(classifier, 0, model->branch.n_classes * EAAD_INSTRUMENT_NAME_BYTES);
+    for (size_t i = 0; model->branch.kind == EAAD_SELF_TAUGHT && i < n.classifier; i++)
+        classifier[i] = (int32_t)llabs(wild(1 << 16));
+    model->weights = n.weights && !one_in(8) ? weights : NULL;
+    model->statistics = n.statistics && !one_in(8) ? statistics : NULL;
+    model->classifier = n.classifier ? classifier : NULL;
+}
+
 /* Its length is 0 if the settings happen to be refused. */
 static file wild_file(void) {
+    static const eaad_kind together[] = {EAAD_RECONSTRUCTION, EAAD_WHITENED, EAAD_SELF_TAUGHT};
     char names[2 * EAAD_MAX_CHANNELS] = {0};
     for (size_t c = 0; c < EAAD_MAX_CHANNELS; c++) names[2 * c] = (char)between(1, 127);
-    eaad_model model = {.channel_names = names, .branch = wild_branch(between(1, LAST_KIND))};
-    model.n_channels = wild_count(12, EAAD_MAX_CHANNELS / (1 + model.branch.n_lags / 4));
-    eaad_model_lengths n;
-    if (eaad_model_measure(&model.branch, model.n_channels, &n) != EAAD_OK) return (file){0};
-
-    int16_t *weights = wild_weights(&model, n.weights);
-    int64_t *statistics = wild_statistics(&model, n.statistics);
-    int32_t *classifier = wild_classifier(n.classifier);
-    if (model.branch.kind == EAAD_MUSIC) /* names must end */
-        memset(classifier, 0, model.branch.n_classes * EAAD_INSTRUMENT_NAME_BYTES);
-    model.weights = n.weights && !one_in(8) ? weights : NULL;
-    model.statistics = n.statistics && !one_in(8) ? statistics : NULL;
-    model.classifier = n.classifier ? classifier : NULL;
+    eaad_kind kind = between(1, LAST_KIND);
+    eaad_model model = {.channel_names = names, .n_companions = kind == LAST_KIND ? 2 : 0};
+    void *owned[3 * EAAD_MAX_BRANCHES] = {0};
+    for (size_t i = 0; i <= model.n_companions; i++) {
+        eaad_model part = {.branch = wild_branch(model.n_companions ? together[i] : kind)};
+        if (i == 0)
+            model.n_channels = wild_count(12, EAAD_MAX_CHANNELS / (1 + part.branch.n_lags / 4));
+        part.n_channels = model.n_channels;
+        fill_wildly(&part, owned + 3 * i);
+        eaad_model_set_part(&model, i, &part);
+    }
     file f = written(&model);
-    free(weights);
-    free(statistics);
-    free(classifier);
+    for (size_t i = 0; i < 3 * EAAD_MAX_BRANCHES; i++) free(owned[i]);
     return f;
 }
 
@@ -194,9 +221,11 @@ static void check_learned(const eaad_engine *engine, const eaad_model *seed) {
     eaad_model model = *seed;
     eaad_model_lengths n;
     REQUIRE(eaad_model_measure(&model.branch, model.n_channels, &n) == EAAD_OK);
-    int64_t *statistics = malloc(n.statistics * sizeof *statistics);
+    int64_t *statistics = malloc(eaad_engine_statistics_length(engine) * sizeof *statistics);
     eaad_engine_learned(engine, &model, statistics);
     model.statistics = seed->statistics;
+    for (size_t i = 0; i < model.n_companions; i++)
+        model.companions[i].statistics = seed->companions[i].statistics;
     REQUIRE(eaad_model_check(&model) == EAAD_OK);
     n_resolved += seed->weights && memcmp(seed->weights, model.weights, 2 * n.weights) != 0;
     free(statistics);
@@ -216,10 +245,14 @@ static void run_engine(const eaad_model *model) {
     void *memory = malloc(bytes);
     eaad_engine *engine;
     REQUIRE(eaad_engine_init(&engine, memory, bytes, &config) == EAAD_OK);
-    stream(engine, &config, config.adapt && one_in(40) ? 90 : 5); /* 90: past a segment's end */
+    stream(engine, &config,
+           config.adapt && one_in(model->n_companions ? 10 : 40)
+               ? 90
+               : 5); /* 90: past a segment's end */
     check_learned(engine, model);
     free(memory);
-    n_run[model->branch.kind]++;
+    for (size_t i = 0; i <= model->n_companions; i++)
+        n_run[eaad_model_part(model, i).branch.kind]++;
 }
 
 static bool accepted(file f) {

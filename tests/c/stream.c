@@ -31,6 +31,7 @@ static void absorb_decision(const eaad_decision *d, size_t n_talkers) {
     for (size_t k = 0; k < n_talkers; k++) {
         REQUIRE(d->gains_mb[k] <= 0 && d->gains_mb[k] >= -1200);
         absorb(d->scores_q16[k]);
+        absorb(d->p_q16[k]);
         absorb(d->p_direction_q16[k]);
         absorb(d->gains_mb[k]);
     }
@@ -128,18 +129,28 @@ static void run_faulty_stream(rig *r, int seconds) {
     }
 }
 
-static void check_reconstruction(shape s, eaad_isa isa, int seconds) {
+static void absorb_part(const eaad_model *part) {
+    eaad_model_lengths n;
+    REQUIRE(part->weights && eaad_model_measure(&part->branch, part->n_channels, &n) == EAAD_OK);
+    for (size_t i = 0; i < n.statistics; i++) absorb(part->statistics[i]);
+    for (size_t i = 0; i < n.weights; i++) absorb(part->weights[i]);
+}
+
+static void check_learning(shape s, eaad_isa isa, int seconds, bool alone) {
     eaad_model model = eaad_model_blank(s.n_channels, NULL);
+    if (alone) model.n_companions = 0;
     rig r = open_rig(s, &model, isa);
     run_faulty_stream(&r, seconds);
-    size_t length = eaad_statistics_length(model.branch.n_lags, s.n_channels);
-    int64_t *statistics = malloc(length * sizeof *statistics);
+    int64_t *statistics = malloc(eaad_engine_statistics_length(r.engine) * sizeof *statistics);
     eaad_engine_learned(r.engine, &model, statistics);
-    REQUIRE(r.n_scored > 0 && model.weights && eaad_model_check(&model) == EAAD_OK);
-    for (size_t i = 0; i < length; i++) absorb(statistics[i]);
-    for (size_t i = 0; i < model.branch.n_lags * s.n_channels; i++) absorb(model.weights[i]);
+    REQUIRE(r.n_scored > 0 && eaad_model_check(&model) == EAAD_OK);
+    /* One channel has no direction. */
+    for (size_t i = 0; i <= model.n_companions && (i < 2 || s.n_channels > 1); i++) {
+        eaad_model part = eaad_model_part(&model, i);
+        absorb_part(&part);
+    }
     free(statistics);
-    close_rig(&r, "reconstruction");
+    close_rig(&r, alone ? "reconstruction" : "three branches");
 }
 
 static void check_direction(shape s, eaad_isa isa) {
@@ -206,8 +217,9 @@ static void run_checks(eaad_isa isa, int seconds) {
     static const shape shapes[] = {
         {16, 125, 2, 16000}, {1, 64, 3, 8000}, {23, 2048, 2, 44100}, {67, 250, 4, 8000}};
     for (size_t i = 0; i < sizeof shapes / sizeof *shapes; i++) {
-        check_reconstruction(shapes[i], isa,
-                             seconds > SECONDS_TO_SOLVE ? seconds : SECONDS_TO_SOLVE);
+        int length = seconds > SECONDS_TO_SOLVE ? seconds : SECONDS_TO_SOLVE;
+        if (i < 2) check_learning(shapes[i], isa, length, true);
+        check_learning(shapes[i], isa, length, false);
         check_direction(shapes[i], isa);
         check_riemannian(shapes[i], isa);
         check_stanet(shapes[i], isa);

@@ -33,8 +33,19 @@ def test_the_file_is_as_documented():
     assert list(chunks) == ["CHAN", "BRCH", "WGHT", "STAT"]
     assert chunks["CHAN"].decode() == "Fz\0Cz\0T7\0T8\0P7\0Öhr\0"
     strength = round(model.branch.strength * 2**16)
+    rms = round(model.branch.rms * 2**16)
     front_end = 32, 2, 1, 1000, 9000, *[0] * 30, 0
-    assert struct.unpack("<46I", chunks["BRCH"]) == (1, *front_end, 1, 9, 0, 0, strength, *[0] * 4)
+    assert struct.unpack("<48I", chunks["BRCH"]) == (
+        1,
+        *front_end,
+        1,
+        9,
+        0,
+        0,
+        strength,
+        *[0] * 5,
+        rms,
+    )
     assert chunks["WGHT"] == model.weights.tobytes()
     assert chunks["STAT"] == model.statistics.tobytes()
     assert list(chunks_of(easy_model("csp").to_bytes())) == ["CHAN", "BRCH", "WGHT", "CLSF", "STAT"]
