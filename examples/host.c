@@ -56,9 +56,7 @@ static void *load(eaad_model *model, const char *model_path, const char *state_p
 }
 
 static void save(const eaad_engine *engine, eaad_model model, const char *path) {
-    eaad_model_lengths lengths;
-    check(eaad_model_measure(&model.branch, model.n_channels, &lengths));
-    int64_t *statistics = allocate(lengths.statistics * sizeof *statistics);
+    int64_t *statistics = allocate(eaad_engine_statistics_length(engine) * sizeof *statistics);
     eaad_engine_learned(engine, &model, statistics);
     size_t size = eaad_model_write(&model, NULL, 0);
     void *bytes = allocate(size);

@@ -55,9 +55,7 @@ class Decoder {
 
     void save(const std::string &path) const {
         eaad_model learned = model_;
-        eaad_model_lengths lengths;
-        check(eaad_model_measure(&learned.branch, learned.n_channels, &lengths));
-        std::vector<int64_t> statistics(lengths.statistics);
+        std::vector<int64_t> statistics(eaad_engine_statistics_length(engine_));
         eaad_engine_learned(engine_, &learned, statistics.data());
         std::string bytes(eaad_model_write(&learned, nullptr, 0), '\0');
         eaad_model_write(&learned, bytes.data(), bytes.size());

@@ -109,7 +109,7 @@ def adaptation(seed, preset="scalp", switch_every=None, minutes=20, test_minutes
         for part in (slice(cut), slice(cut, None))
     )
     decoder = StimulusReconstruction().fit(learning)
-    engine, stream = open_stream(Model.blank(whole.channels), learning, 1)
+    engine, stream = open_stream(Model.blank(whole.channels).parts[0], learning, 1)
     engine.track(stream)
     return [
         decoder.score(model, test, 10).correct.mean() for model in (engine.model, decoder.model_)

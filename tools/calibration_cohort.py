@@ -21,7 +21,7 @@ TRIALS, SECONDS, SPEED = 12, 60, 300
 
 
 def calibrate(seed: int, decoder: str, null: bool, folder: Path) -> dict:
-    by_audio = decoder == "sr"
+    by_audio = decoder != "csp"
     listener = Listener(seed, tracking=not null, lateralised=not (null or by_audio))
     script = [(trial.talker, REST_SECONDS + SECONDS) for trial in plan(TRIALS, 2, by_audio, seed)]
     parts = [
@@ -45,7 +45,7 @@ def calibrate(seed: int, decoder: str, null: bool, folder: Path) -> dict:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--listeners", type=int, default=10)
-    parser.add_argument("--decoder", choices=("sr", "csp"), default="sr")
+    parser.add_argument("--decoder", choices=("whitened", "sr", "csp"), default="whitened")
     parser.add_argument("--null", action="store_true")
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:

@@ -22,7 +22,7 @@ from edgeaad.commands.devices import (
 from edgeaad.commands.keeping import tap
 from edgeaad.commands.options import add_channels_option, chosen_channels, open_dsp, seconds
 from edgeaad.commands.signals import ending_on_signals
-from edgeaad.decoders import Csp, StimulusReconstruction
+from edgeaad.decoders import DECODERS
 from edgeaad.dsp import Dsp
 from edgeaad.engine import Engine
 from edgeaad.errors import InputError
@@ -55,7 +55,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--trials", type=int, metavar="N", help=f"how many (default {DEFAULT_TRIALS})")
     add("--seconds", type=seconds, default=60.0, metavar="S", help="of each trial (default 60)")
     add("--seed", type=int, metavar="N", help="for the order of the trials (default 0)")
-    add("--decoder", choices=("sr", "csp"), help="sr learns the talker (default), csp the side")
+    add(
+        "--decoder",
+        choices=("whitened", "sr", "csp"),
+        help="csp learns the side, the others the talker (default whitened)",
+    )
     add("--audio-delay", type=float, metavar="S", help="how much later the EEG arrives (default 0)")
     add_channels_option(parser)
 
@@ -99,13 +103,14 @@ def _check_options(args: argparse.Namespace) -> None:
         raise InputError(f"{args.folder} is in use, and is never overwritten: name a new --folder")
     if not SHORTEST_TRIAL_SECONDS <= args.seconds <= LONGEST_TRIAL_SECONDS:
         raise InputError(f"--seconds must be {SHORTEST_TRIAL_SECONDS} to {LONGEST_TRIAL_SECONDS}")
-    args.decoder = args.decoder or "sr"
+    args.decoder = args.decoder or "whitened"
     args.trials = DEFAULT_TRIALS if args.trials is None else args.trials
     if args.decoder == "csp" and args.trials < FEWEST_TRIALS:
         raise InputError(f"csp needs {FEWEST_TRIALS} or more --trials to show that it beats chance")
-    if args.decoder == "sr" and not args.audio:
+    if args.decoder != "csp" and not args.audio:
         raise InputError(
-            "sr needs the talkers' audio: add --audio FILE --play DEVICE, or use --decoder csp"
+            f"{args.decoder} needs the talkers' audio: add --audio FILE --play DEVICE, or use "
+            "--decoder csp"
         )
 
 
@@ -200,7 +205,7 @@ def _say(args: argparse.Namespace, text: str) -> None:
 def _train(args: argparse.Namespace, paths: list[Path]) -> dict[str, Any]:
     trials = [load_recording(path) for path in paths]
     delay = args.audio_delay or 0
-    decoder = Csp() if args.decoder == "csp" else StimulusReconstruction(audio_delay=delay)
+    decoder = DECODERS[args.decoder](**({} if args.decoder == "csp" else {"audio_delay": delay}))
     decoder.fit(trials)
     curve = cross_validate(decoder, trials, [w for w in WINDOWS if 2 * w <= args.seconds])
     model, chance = decoder.model_, 1 / (trials[0].n_talkers or 2)

@@ -17,7 +17,7 @@ from edgeaad.commands.timeline import (
     music_strength,
     timeline_row,
 )
-from edgeaad.decoders import Music, StimulusReconstruction
+from edgeaad.decoders import Music, Whitened
 from edgeaad.engine import Decision, Engine
 from edgeaad.evaluation.following import Following, following
 from edgeaad.live import LiveLoop
@@ -125,7 +125,7 @@ def _trained_engine(listener: Listener) -> Engine:
         model = decoder.build(listener.channels, list(map(decoder.summarise, heard)), 1.0)
         return Engine(model, listener.fs, instruments=DUET)
     trials = [listener.trial(TRIAL_SECONDS, attended=k % 2) for k in range(TRAINING_TRIALS)]
-    return Engine(StimulusReconstruction().fit(trials).model_, listener.fs, n_talkers=2)
+    return Engine(Whitened().fit(trials).model_, listener.fs, n_talkers=2)
 
 
 def _connect(rig: Rig, engine: Engine, stack: ExitStack) -> Iterator[Decision]:

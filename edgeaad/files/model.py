@@ -29,11 +29,6 @@ class Model(NativeModel):
             self, branch=replace(self.branch, front_end=front_end), companions=companions
         )
 
-    @property
-    def parts(self) -> tuple[Self, ...]:
-        """Each branch as a model of its own."""
-        return replace(self, companions=()), *self.companions
-
     def find_instruments(self, names: Sequence[str] | None, n_inputs: int | None) -> list[int]:
         """The model's number for each name, without regard to case."""
         known = self.instruments

@@ -124,12 +124,17 @@ class NativeModel:
     weights: Int16 | None = None
     classifier: Int32 | None = None
     statistics: Int64 | None = None
-    companions: tuple[Self, ...] = ()
+    companions: tuple[Any, ...] = ()
 
     def __post_init__(self) -> None:
         for name in ARRAYS:
             if (array := getattr(self, name)) is not None:
                 object.__setattr__(self, name, np.ravel(array))
+
+    @property
+    def parts(self) -> tuple[Self, ...]:
+        """Each branch as a model of its own."""
+        return replace(self, companions=()), *self.companions
 
     @property
     def n_features(self) -> int:
@@ -172,16 +177,9 @@ class NativeModel:
     @classmethod
     def from_c(cls, channels: Sequence[str], c: Any) -> Self:
         """A copy of what an `eaad_model *` points to."""
-
-        def part(source: Any) -> Self:
-            branch, arrays = Branch.from_c(source.branch), dict[str, Any]()
-            for name, length in branch.lengths(len(channels)).items():
-                if pointer := getattr(source, name):
-                    arrays[name] = np.empty(length, ARRAYS[name])
-                    ffi.memmove(arrays[name], pointer, arrays[name].nbytes)
-            return cls(tuple(channels), branch, **arrays)
-
-        return replace(part(c), companions=tuple(map(part, c.companions[0 : c.n_companions])))
+        sources = c, *c.companions[0 : c.n_companions]
+        first, *others = (cls(tuple(channels), **_copied(part, len(channels))) for part in sources)
+        return replace(first, companions=tuple(others))
 
     def to_c(self) -> tuple[Any, list[Any]]:
         """A checked `eaad_model *`, and the buffers that must be kept for as long as it is used."""
@@ -189,19 +187,32 @@ class NativeModel:
             raise InputError("a channel's name cannot hold a NUL character")
         if len(self.companions) >= lib.EAAD_MAX_BRANCHES:
             raise InputError(f"a model has at most {lib.EAAD_MAX_BRANCHES} branches")
-        first, *others = (part._members(len(self.channels)) for part in (self, *self.companions))
+        first, *others = (_members(part, len(self.channels)) for part in self.parts)
         first["channel_names"] = ffi.new("char[]", "\0".join(self.channels).encode())
         counts = {"n_channels": len(self.channels), "n_companions": len(others)}
         c = ffi.new("eaad_model *", first | counts | {"companions": others})
         check(lib.eaad_model_check(c), "cannot make the model")
         return c, [first, *others]
 
-    def _members(self, n_channels: int) -> dict[str, Any]:
-        members: dict[str, Any] = {"branch": self.branch.to_c()}
-        for name, length in self.branch.lengths(n_channels).items():
-            if (array := getattr(self, name)) is None:
-                continue
-            if (array.dtype, len(array)) != (ARRAYS[name], length):
-                raise InputError(f"a model's {name} must be {length} of {np.dtype(ARRAYS[name])}")
-            members[name] = ffi.from_buffer(f"{array.dtype}_t[]", array)
-        return members
+
+def _copied(source: Any, n_channels: int) -> dict[str, Any]:
+    """One branch's settings and arrays, from C."""
+    branch = Branch.from_c(source.branch)
+    members: dict[str, Any] = {"branch": branch}
+    for name, length in branch.lengths(n_channels).items():
+        if pointer := getattr(source, name):
+            members[name] = np.empty(length, ARRAYS[name])
+            ffi.memmove(members[name], pointer, members[name].nbytes)
+    return members
+
+
+def _members(part: NativeModel, n_channels: int) -> dict[str, Any]:
+    """The same, for C."""
+    members: dict[str, Any] = {"branch": part.branch.to_c()}
+    for name, length in part.branch.lengths(n_channels).items():
+        if (array := getattr(part, name)) is None:
+            continue
+        if (array.dtype, len(array)) != (ARRAYS[name], length):
+            raise InputError(f"a model's {name} must be {length} of {np.dtype(ARRAYS[name])}")
+        members[name] = ffi.from_buffer(f"{array.dtype}_t[]", array)
+    return members

@@ -55,7 +55,7 @@ def test_train_then_replay_is_the_python_engine(cli, tmp_path, decoder):
 
 
 def test_the_decoder_follows_from_the_labels(cli, tmp_path):
-    assert "sr on 6 channels" in cli("train", "new.npz", "-o", "a.eaad").stdout
+    assert "whitened on 6 channels" in cli("train", "new.npz", "-o", "a.eaad").stdout
     for i, trial in enumerate(easy_trials()):
         replace(trial, envelopes=None).save(tmp_path / "set" / "one" / f"trial{i}.npz")
     assert "csp on 6 channels" in cli("train", "set/one", "-o", "a.eaad").stdout
@@ -71,7 +71,7 @@ def test_evaluate_reports_each_listener_and_their_mean(cli, tmp_path):
     assert (one["mesd"], two["mesd"]) == (mesd([1, 5], one["accuracy"]).mesd, None)
     assert report["accuracy"] == pytest.approx(np.mean([one["accuracy"], two["accuracy"]], axis=0))
     rows = cli("evaluate", "set").stdout.splitlines()
-    assert [row.split()[0] for row in rows[:4]] == ["sr", "one", "two", "mean"]
+    assert [row.split()[0] for row in rows[:4]] == ["whitened", "one", "two", "mean"]
     assert ["*" in row for row in rows[1:3]] == [True, False]
 
 

@@ -116,7 +116,8 @@ def test_a_new_trial_drops_the_unfinished_window(serve):
 
 
 def test_what_is_learned_is_kept_at_the_end_of_the_input(serve, tmp_path):
-    request = as_bytes(eeg=TRIAL.eeg, envelopes=TRIAL.envelopes)
+    trial = easy_trial(30)  # a second is learned from once it is 20 s old
+    request = as_bytes(eeg=trial.eeg, envelopes=trial.envelopes)
     options = "--electrodes", ",".join(CHANNELS), "--state", tmp_path / "state.eaad"
     counts = []
     for _ in range(2):

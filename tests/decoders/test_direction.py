@@ -62,7 +62,8 @@ def test_replay_maps_a_direction_to_its_talker(decoder, tmp_path, capsys, monkey
     for option, gains in [("--directions=2,0,1", [0, -12, -12]), ("--directions=1,2", [-12, 0])]:
         assert main(["replay", "trial.npz", "--model=m.eaad", option, "--json"]) == 0
         last = json.loads(capsys.readouterr().out.splitlines()[-1])
-        assert (last["direction"], last["talker"], last["gains_db"]) == (2, np.argmax(gains), gains)
+        assert (last["direction"], last["talker"]) == (2, np.argmax(gains))
+        assert last["gains_db"] == pytest.approx(gains, abs=0.1)
 
 
 @pytest.mark.parametrize(("n_misleading", "proven"), [(0, True), (2, False)])

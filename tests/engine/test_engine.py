@@ -128,7 +128,7 @@ def test_from_nothing_it_says_so_then_steers_and_what_it_learned_can_be_kept():
     trial, engine = easy_trial(150, 1), Engine(None, 125, n_channels=6)
     assert engine.model.weights is None
     decisions = engine.process(trial.eeg, trial.envelopes)
-    assert {(d.status, d.talker, *d.gains_db) for d in decisions[:62]} == {("learning", None, 0, 0)}
+    assert {(d.status, d.talker, *d.gains_db) for d in decisions[:40]} == {("learning", None, 0, 0)}
     assert_steers_to(decisions, 1)
     assert_steers_to(
         decide(easy_trial(40, 0, seed=1), Model.from_bytes(engine.model.to_bytes())), 0
@@ -161,10 +161,11 @@ def test_unrelated_eeg_does_not_steer(decoder):
     assert accuracy.neutral_share(runs) >= 0.95
 
 
-def test_the_state_fits_256_kib():
-    assert (
-        Engine(None, 125, n_channels=16).state_bytes < (256 - 24 - 16) * 1024
-    )  # less the other stages
+@pytest.mark.parametrize(("n_companions", "kib"), [(0, 256), (2, 512)])
+def test_the_state_is_small(n_companions, kib):
+    model = Model.blank([f"E{i}" for i in range(16)])
+    engine = Engine(replace(model, companions=model.companions[:n_companions]), 125)
+    assert engine.state_bytes < (kib - 24 - 16) * 1024  # less the aligner and the envelopes
 
 
 @pytest.mark.parametrize(

@@ -1,8 +1,13 @@
+from functools import partial
+
 import numpy as np
 import pytest
+from scipy import linalg
 
 import accuracy
+import following
 from edgeaad import InputError, Tracker
+from edgeaad.evaluation.switching import FOLLOWERS, switch_test, tracked
 
 
 def attending(talker, n, n_talkers=2, lead=0.3, seed=0):
@@ -28,7 +33,8 @@ def test_gains_follow_a_switch_within_the_limit_and_the_slew(n_talkers):
     track = Tracker(n_talkers, hop=0.5, limit_db=9, slew_db_per_s=2).process(scores)
     assert (track.talker[60:100] == 0).all()
     assert (track.talker[160:] == n_talkers - 1).all()
-    assert (track.gains_db.min(), track.gains_db.max()) == (-9, 0)
+    assert -9 <= track.gains_db.min() < -8.8
+    assert track.gains_db.max() == 0
     assert np.abs(np.diff(track.gains_db, axis=0, prepend=0)).max() == pytest.approx(1)
     np.testing.assert_allclose(track.p.sum(axis=1), 1, atol=1e-4)
 
@@ -89,6 +95,100 @@ def test_blocks_of_any_length_give_the_same_track():
     np.testing.assert_array_equal(np.vstack(parts), Tracker().process(scores).gains_db)
 
 
+def transitions(n_talkers, hop, dwell):
+    """Of a chain in continuous time that leaves each talker at the rate 1 / dwell."""
+    rates = (1 - n_talkers * np.eye(n_talkers)) / (n_talkers - 1) / dwell
+    return linalg.expm(rates * hop)
+
+
+def moderate_log_likelihoods(n, n_talkers):
+    """None far enough from the rest to be clipped. Attention moves on every 40 windows."""
+    scores = np.random.default_rng(4).uniform(-0.5, 0.5, (n, n_talkers)) - 70
+    scores[np.arange(n), np.arange(n) // 40 % n_talkers] += 0.6
+    scores[100:110] = np.nan
+    return scores
+
+
+@pytest.mark.parametrize(("n_talkers", "hop", "dwell"), [(2, 1, 95), (3, 0.5, 20), (4, 2, 300)])
+def test_belief_is_a_hidden_markov_filter_with_a_lead_for_the_leader(n_talkers, hop, dwell):
+    scores = moderate_log_likelihoods(400, n_talkers)
+    track = Tracker(n_talkers, hop, dwell=dwell, log_likelihoods=True).process(scores)
+    belief, moves = np.ones(n_talkers), transitions(n_talkers, hop, dwell)
+    leader, since, n_led = 0, 0, 0
+    for i, row in enumerate(np.nan_to_num(scores)):
+        belief = belief @ moves * np.exp(row - row.max())
+        belief /= belief.sum()
+        if track.p[i].argmax() != leader:
+            leader, since = track.p[i].argmax(), track.t[i]
+        expected = belief.copy()
+        if i and min(track.talker[i - 1 : i + 1]) >= 0:
+            expected[leader] *= np.exp(0.25 + 1.75 * max(1 - (track.t[i] - since) / 20, 0))
+            n_led += 1
+        np.testing.assert_allclose(track.p[i], expected / expected.sum(), atol=5e-4)
+    assert n_led > 200
+
+
+@pytest.mark.parametrize("n_talkers", [2, 3])
+def test_the_smoother_is_forward_backward(n_talkers):
+    scores, moves = moderate_log_likelihoods(300, n_talkers), transitions(n_talkers, 1, 40)
+    seen = np.exp(np.nan_to_num(scores + 70))
+    forward, backward = [np.ones(n_talkers)], [np.ones(n_talkers)]
+    for early, late in zip(seen, seen[::-1], strict=True):
+        forward.append(forward[-1] @ moves * early)
+        backward.append(moves @ (backward[-1] * late))
+    expected = np.array(forward[1:]) * backward[-2::-1]
+    track = Tracker(n_talkers, dwell=40, log_likelihoods=True).smooth(scores)
+    np.testing.assert_allclose(track.p, expected / expected.sum(axis=1, keepdims=True), atol=5e-4)
+    np.testing.assert_array_equal(track.talker, track.p.argmax(axis=1))
+
+
+def switching(n, lead=0.08, seed=0):
+    attended = np.arange(n) // 150 % 2
+    noise = np.random.default_rng(seed).normal(0.035, 0.28, (n, 2))
+    return np.clip(noise + lead * np.eye(2)[attended], -1, 1), attended
+
+
+def test_smoothing_labels_better_than_following_and_labels_no_noise():
+    scores, attended = switching(6000)
+    causal, smoothed = Tracker().process(scores).talker, Tracker().smooth(scores).talker
+    assert np.mean(smoothed == attended) > np.mean(causal[600:] == attended[600:]) + 0.05
+    assert (Tracker().smooth(switching(6000, lead=-0.07)[0]).talker == -1).all()
+
+
+@pytest.mark.parametrize("scale", [0.01, 0.3])
+def test_it_calibrates_itself_to_the_scale_of_the_scores(scale):
+    scores, _ = switching(2000)
+    scaled, plain = (Tracker().process(scores * s).talker for s in (scale, 1))
+    assert np.mean(scaled == plain) > 0.99
+
+
+def test_outliers_do_not_move_it():
+    scores = attending(0, 600, lead=0.2) / 20
+    scores[200::50] = -1, 1
+    assert (Tracker().process(scores).p[200:, 0] > 0.5).all()
+
+
+def test_a_longer_dwell_is_steadier_and_slower():
+    rivals = switching(150 * 40, seed=1)[0].reshape(-1, 150, 2)[::2].reshape(-1, 2)
+    quick, steady = (switch_test(rivals, partial(tracked, dwell=dwell)) for dwell in (30, 300))
+    assert quick.delay < 0.7 * steady.delay
+    assert quick.false_per_minute > 2 * steady.false_per_minute
+
+
+def test_the_chosen_talker_is_never_turned_down_for_another():
+    track = Tracker(slew_db_per_s=100).process(switching(3000)[0])
+    steering = np.flatnonzero(track.talker >= 0)
+    assert len(steering) > 2000
+    assert (track.gains_db[steering, track.talker[steering]] == 0).all()
+
+
+def test_it_follows_real_scores_in_half_the_time_of_the_chain(real_data):
+    delay, steady, false, _ = following.switch_figures(
+        real_data / "correlations", FOLLOWERS["default"]
+    )
+    assert (delay <= 19.5, steady >= 0.85, false <= 0.6) == (True, True, True)
+
+
 def test_the_gate_is_open_on_a_real_decoders_output(real_data):
     assert accuracy.open_share(real_data / "correlations") >= 0.85
 
@@ -100,6 +200,10 @@ def test_the_gate_is_open_on_a_real_decoders_output(real_data):
         ({}, np.full((5, 2), 40.0), "correlations"),
         ({"n_talkers": 5}, None, "2 to 4 talkers"),
         ({"hop": 0}, None, "window must be 0.1 to 600 s"),
+        ({"dwell": 0.1}, None, "dwell must be 2 to 3600 s"),
+        ({"dwell": 30, "n_states": 5}, None, "dwell is the bayes"),
+        ({"method": "viterbi"}, None, "'bayes' or 'markov'"),
+        ({"log_likelihoods": True}, [[np.inf, 0]], "finite"),
         ({"limit_db": -3}, None, "gain limit"),
         ({"slew_db_per_s": float("nan")}, None, "slew"),
     ],

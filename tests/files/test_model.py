@@ -51,7 +51,7 @@ def test_the_file_is_as_documented():
     assert list(chunks_of(easy_model("csp").to_bytes())) == ["CHAN", "BRCH", "WGHT", "CLSF", "STAT"]
 
 
-@pytest.mark.parametrize("decoder", ["sr", "csp"])
+@pytest.mark.parametrize("decoder", ["sr", "csp", "cca", "rgc", "whitened", "whitened-adaptive"])
 def test_a_model_of_format_1_opens_whole_and_decodes(decoder):
     path, trial = VERSION_1 / f"{decoder}.eaad", easy_trial(40, 1)
     model = load_model(path)
