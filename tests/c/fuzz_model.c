@@ -137,7 +137,7 @@ static file wild_file(void) {
     char names[2 * EAAD_MAX_CHANNELS] = {0};
     for (size_t c = 0; c < EAAD_MAX_CHANNELS; c++) names[2 * c] = (char)between(1, 127);
     eaad_kind kind = between(1, LAST_KIND);
-    eaad_model model = {.channel_names = names, .n_companions = kind == LAST_KIND ? 2 : 0};
+    eaad_model model = {.channel_names = names, .n_companions = kind == EAAD_SELF_TAUGHT ? 2 : 0};
     void *owned[3 * EAAD_MAX_BRANCHES] = {0};
     for (size_t i = 0; i <= model.n_companions; i++) {
         eaad_model part = {.branch = wild_branch(model.n_companions ? together[i] : kind)};
