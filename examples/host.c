@@ -92,6 +92,9 @@ int main(int argc, char **argv) {
     eaad_model model;
     void *model_memory = load(&model, argv[1], state_path);
     if (eaad_branch_features(&model.branch) != 1) check(EAAD_E_KIND); /* music takes more */
+    if (state_path && model.n_companions == 1) /* add the branch that only adapting can teach */
+        model.companions[model.n_companions++] =
+            eaad_model_blank(model.n_channels, model.channel_names).companions[1];
 
     eaad_engine_config config = {.model = &model,
                                  .fs_mhz = (uint32_t)atoi(argv[3]) * 1000,

@@ -90,7 +90,7 @@ def trial():
 def models(tmp_path_factory):
     folder = tmp_path_factory.mktemp("models")
     training = [plain_listener(30, seed) for seed in (1, 2)]
-    for name in ("sr", "cca"):
+    for name in ("sr", "cca", "whitened"):
         DECODERS[name]().fit(training).save(folder / name)
     return folder
 
@@ -121,7 +121,7 @@ def by_python(engine, trial):
 
 @pytest.mark.usefixtures("files")
 @pytest.mark.parametrize("host", ["host", "host_cpp", "host_pc"])
-@pytest.mark.parametrize("model", ["sr", "cca"])
+@pytest.mark.parametrize("model", ["sr", "cca", "whitened"])
 def test_a_host_gives_the_decisions_of_python(hosts, host, models, model, trial):
     engine = edgeaad.Engine(edgeaad.load_model(models / model), FS)
     assert output_of(hosts / host, models / model, *arguments(host)) == by_python(engine, trial)
@@ -130,10 +130,10 @@ def test_a_host_gives_the_decisions_of_python(hosts, host, models, model, trial)
 @pytest.mark.usefixtures("files")
 @pytest.mark.parametrize("host", ["host", "host_cpp"])
 def test_a_host_saves_and_restores_the_state_that_python_does(hosts, host, models, trial, tmp_path):
-    state = edgeaad.load_model(models / "sr")
+    state = edgeaad.load_model(models / "whitened")
     for _ in range(2):
         engine, before = edgeaad.Engine(state, FS, adapt=True), state.to_bytes()
-        output = output_of(hosts / host, models / "sr", *arguments(host), "state")
+        output = output_of(hosts / host, models / "whitened", *arguments(host), "state")
         assert output == by_python(engine, trial)
         state = engine.model
         assert (tmp_path / "state").read_bytes() == state.to_bytes() != before
@@ -196,7 +196,7 @@ def test_the_whole_engine_fits_a_cortex_m4_with_no_heap_or_floating_point(cortex
 def test_an_emulated_cortex_m4_gives_the_decisions_and_state_of_python(cortex_m4, models, trial):
     linking = pkg_config(cortex_m4, "--cflags", "--libs")
     output_of(*HOSTED_CORTEX_M4, ROOT / "examples/host.c", *linking, "-o", "m4")
-    shutil.copy(models / "sr", "model")
+    shutil.copy(models / "whitened", "model")
     words = " ".join(["model", *arguments("host"), "state"])
     engine = edgeaad.Engine(edgeaad.load_model("model"), FS, adapt=True)
     output = output_of(*QEMU_M4, "-kernel", "m4", "-append", words)
