@@ -2,25 +2,19 @@
  */
 #include "correlation.h"
 #include "decoder.h"
+#include "filter_set.h"
 #include "learner.h"
 
 enum { N_PAIRS = EAAD_CCA_PAIRS, ENVELOPE_SHIFT = 15 };
 
 typedef struct {
-    const eeg_kernels *kernels;
-    const uint8_t *channel_health;
     size_t n_channels, n_talkers, n_lags;
-    int16_t *eeg_filters;            /* [N_PAIRS][n_lags][n_channels] */
+    /* Given its envelope filter, a pair's EEG filter is a least-squares solution like any other. */
+    filter_set eeg_filters;
     const int16_t *envelope_filters; /* [N_PAIRS][n_lags], oldest first */
     int16_t *eeg;                    /* the last n_lags rows, oldest first */
     int16_t *envelopes;              /* the last 2 n_lags - 1 */
     correlation windows[N_PAIRS];
-
-    /* Given its envelope filter, a pair's EEG filter is a least-squares solution like any other. */
-    const int32_t *crosses; /* [N_PAIRS][n_lags][n_channels] */
-    lagged_sums sums;
-    solver solver;
-    size_t solver_steps, n_started;
 } cca;
 
 static bool measure(const eaad_branch *b, size_t n_channels, eaad_model_lengths *lengths) {
@@ -39,43 +33,19 @@ static bool accepts(const eaad_model *m) {
 static void *lay_out(arena *a, const eaad_engine_config *config, const uint8_t *channel_health) {
     const eaad_model *model = config->model;
     size_t n_lags = model->branch.n_lags, n = model->n_channels, length = n_lags * n;
-    eaad_learner_config shape = {.n_channels = model->n_channels,
-                                 .n_lags = model->branch.n_lags,
-                                 .reference = (eaad_reference)model->branch.reference,
-                                 .isa = config->isa};
-    cca c = {.kernels = eaad_eeg_kernels(config->isa),
-             .channel_health = channel_health,
-             .n_channels = n,
+    cca c = {.n_channels = n,
              .n_talkers = config->steering.n_talkers,
              .n_lags = n_lags,
-             .sums = {n, n_lags, n, model->statistics[0], NULL, NULL},
-             .solver = eaad_solver_lay_out(a, &shape),
-             .n_started = N_PAIRS};
-    c.solver_steps =
-        N_PAIRS * eaad_solver_steps_per_sample(&c.solver, model->branch.front_end.rate_hz);
-    c.eeg_filters = arena_copy(a, model->weights, N_PAIRS * length * sizeof(int16_t));
+             .eeg_filters = filter_set_lay_out(a, config, channel_health, N_PAIRS, N_PAIRS)};
+    filter_set_load(&c.eeg_filters, 0, N_PAIRS, model->weights, model->classifier);
     c.envelope_filters =
         arena_copy(a, model->weights + N_PAIRS * length, N_PAIRS * n_lags * sizeof(int16_t));
     c.eeg = arena_take(a, length * sizeof *c.eeg);
     c.envelopes = arena_take(a, (2 * n_lags - 1) * c.n_talkers * sizeof *c.envelopes);
-    c.crosses = arena_copy(a, model->classifier, N_PAIRS * length * sizeof *c.crosses);
-    c.sums.cross = arena_take(a, length * sizeof(int64_t));
-    c.sums.covariance = arena_copy(a, model->statistics + 1 + length, length * n * sizeof(int64_t));
     return arena_copy(a, &c, sizeof c);
 }
 
-static void start_pair(cca *c) {
-    size_t length = c->n_lags * c->n_channels;
-    for (size_t i = 0; i < length; i++) c->sums.cross[i] = c->crosses[c->n_started * length + i];
-    eaad_solver_start(&c->solver, &c->sums, c->channel_health);
-    c->n_started++;
-}
-
-static void health_changed(void *state) {
-    cca *c = state;
-    c->n_started = 0;
-    start_pair(c);
-}
+static void health_changed(void *state) { filter_set_solve_from(&((cca *)state)->eeg_filters, 0); }
 
 static void filter_envelopes(const cca *c, size_t pair, int16_t *out) {
     for (size_t k = 0; k < c->n_talkers; k++) {
@@ -88,19 +58,15 @@ static void filter_envelopes(const cca *c, size_t pair, int16_t *out) {
 
 static void step(void *state, const int16_t *row, bool usable) {
     cca *c = state;
-    size_t length = c->n_lags * c->n_channels;
     slide(c->eeg, c->n_lags, row, c->n_channels);
     slide(c->envelopes, 2 * c->n_lags - 1, row + c->n_channels, c->n_talkers);
     for (size_t pair = 0; pair < N_PAIRS && usable; pair++) {
         int16_t heard[EAAD_MAX_TALKERS];
         filter_envelopes(c, pair, heard);
-        int32_t response = c->kernels->dot(c->eeg_filters + pair * length, c->eeg, length);
+        int32_t response = filter_set_apply(&c->eeg_filters, pair, c->eeg);
         correlation_add(&c->windows[pair], response, heard, c->n_talkers);
     }
-    int16_t *solving = c->eeg_filters + (c->n_started - 1) * length;
-    if (eaad_solver_continue(&c->solver, c->solver_steps, solving) != SOLVER_BUSY &&
-        c->n_started < N_PAIRS)
-        start_pair(c);
+    filter_set_step(&c->eeg_filters);
 }
 
 /* A talker's score is the mean of their two best pairs. That is above 0 even for noise, which would

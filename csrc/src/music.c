@@ -2,29 +2,16 @@
  * filter for each feature of its sound, and scores the mean of their correlations. */
 #include "correlation.h"
 #include "decoder.h"
+#include "filter_set.h"
 #include "learner.h"
 
-enum {
-    NAME_WORDS = EAAD_INSTRUMENT_NAME_BYTES / sizeof(int32_t),
-    SOLVES_AT_ONCE = 4 /* in the time that other decoders take for their one */
-};
-
-/* One feature of one talker. */
-typedef struct {
-    int16_t *filter;      /* [n_lags][n_channels] */
-    const int32_t *cross; /* what it is solved from when an electrode fails */
-    correlation window;
-} output;
+enum { NAME_WORDS = EAAD_INSTRUMENT_NAME_BYTES / sizeof(int32_t), SOLVING_PACE = 4 };
 
 typedef struct {
-    const eeg_kernels *kernels;
-    const uint8_t *channel_health;
     size_t n_channels, n_talkers, n_features, n_lags;
-    output *outputs;          /* [n_talkers][n_features] */
+    filter_set filters;       /* [n_talkers][n_features] */
+    correlation *windows;     /* one for each filter */
     int16_t *eeg, *envelopes; /* the last n_lags rows, oldest first */
-    lagged_sums sums;
-    solver solver;
-    size_t solver_steps, solving; /* which output's filter is being solved, or was last */
 } music;
 
 uint32_t eaad_branch_features(const eaad_branch *branch) {
@@ -55,81 +42,47 @@ static bool accepts(const eaad_model *m) {
            eaad_statistics_possible(m->statistics, b->n_lags, m->n_channels);
 }
 
-static output *lay_out_outputs(arena *a, const eaad_engine_config *config) {
-    const eaad_model *model = config->model;
-    size_t n_features = model->branch.n_filters, length = model->branch.n_lags * model->n_channels;
-    size_t n_outputs = config->steering.n_talkers * n_features;
-    const int32_t *crosses = model->classifier + model->branch.n_classes * NAME_WORDS;
-    output *outputs = arena_take(a, n_outputs * sizeof *outputs);
-    for (size_t i = 0; i < n_outputs; i++) {
-        size_t instrument = config->steering.directions[i / n_features];
-        size_t first = (instrument * n_features + i % n_features) * length;
-        int16_t *filter = arena_copy(a, model->weights + first, length * sizeof *filter);
-        const int32_t *cross = arena_copy(a, crosses + first, length * sizeof *cross);
-        if (outputs) outputs[i] = (output){.filter = filter, .cross = cross};
-    }
-    return outputs;
-}
-
 static void *lay_out(arena *a, const eaad_engine_config *config, const uint8_t *channel_health) {
     const eaad_model *model = config->model;
-    size_t n_lags = model->branch.n_lags, n = model->n_channels, length = n_lags * n;
-    eaad_learner_config shape = {.n_channels = model->n_channels,
-                                 .n_lags = model->branch.n_lags,
-                                 .reference = (eaad_reference)model->branch.reference,
-                                 .isa = config->isa};
-    music m = {.kernels = eaad_eeg_kernels(config->isa),
-               .channel_health = channel_health,
-               .n_channels = n,
+    music m = {.n_channels = model->n_channels,
                .n_talkers = config->steering.n_talkers,
                .n_features = model->branch.n_filters,
-               .n_lags = n_lags,
-               .sums = {n, n_lags, n, model->statistics[0], NULL, NULL},
-               .solver = eaad_solver_lay_out(a, &shape)};
-    m.solver_steps =
-        SOLVES_AT_ONCE * eaad_solver_steps_per_sample(&m.solver, model->branch.front_end.rate_hz);
-    m.solving = m.n_talkers * m.n_features - 1;
-    m.outputs = lay_out_outputs(a, config);
-    m.eeg = arena_take(a, length * sizeof *m.eeg);
-    m.envelopes = arena_take(a, n_lags * m.n_talkers * m.n_features * sizeof *m.envelopes);
-    m.sums.cross = arena_take(a, length * sizeof(int64_t));
-    m.sums.covariance = arena_copy(a, model->statistics + 1 + length, length * n * sizeof(int64_t));
+               .n_lags = model->branch.n_lags};
+    size_t n_filters = m.n_talkers * m.n_features;
+    m.filters = filter_set_lay_out(a, config, channel_health, n_filters, SOLVING_PACE);
+    const int32_t *crosses = model->classifier + model->branch.n_classes * NAME_WORDS;
+    for (size_t k = 0; k < m.n_talkers; k++) {
+        size_t at = config->steering.directions[k] * m.n_features * m.filters.length;
+        filter_set_load(&m.filters, k * m.n_features, m.n_features, model->weights + at,
+                        crosses + at);
+    }
+    m.windows = arena_take(a, n_filters * sizeof *m.windows);
+    m.eeg = arena_take(a, m.filters.length * sizeof *m.eeg);
+    m.envelopes = arena_take(a, m.n_lags * n_filters * sizeof *m.envelopes);
     return arena_copy(a, &m, sizeof m);
 }
 
-static void start_solving(music *m, size_t index) {
-    for (size_t i = 0; i < m->n_lags * m->n_channels; i++)
-        m->sums.cross[i] = m->outputs[index].cross[i];
-    eaad_solver_start(&m->solver, &m->sums, m->channel_health);
-    m->solving = index;
-}
-
-static void health_changed(void *state) { start_solving(state, 0); }
+static void health_changed(void *state) { filter_set_solve_from(&((music *)state)->filters, 0); }
 
 static void step(void *state, const int16_t *row, bool usable) {
     music *m = state;
-    size_t n_outputs = m->n_talkers * m->n_features;
     slide(m->eeg, m->n_lags, row, m->n_channels);
-    slide(m->envelopes, m->n_lags, row + m->n_channels, n_outputs);
-    for (size_t i = 0; i < n_outputs && usable; i++) {
-        int32_t response = m->kernels->dot(m->outputs[i].filter, m->eeg, m->n_lags * m->n_channels);
-        correlation_add(&m->outputs[i].window, response, m->envelopes + i, 1);
-    }
-    int16_t *filter = m->outputs[m->solving].filter;
-    if (eaad_solver_continue(&m->solver, m->solver_steps, filter) != SOLVER_BUSY &&
-        m->solving + 1 < n_outputs)
-        start_solving(m, m->solving + 1);
+    slide(m->envelopes, m->n_lags, row + m->n_channels, m->filters.n_filters);
+    for (size_t i = 0; i < m->filters.n_filters && usable; i++)
+        correlation_add(&m->windows[i], filter_set_apply(&m->filters, i, m->eeg), m->envelopes + i,
+                        1);
+    filter_set_step(&m->filters);
 }
 
 /* A feature that is constant in this window, or was in the solos, has no say. */
 static bool score(void *state, int32_t *scores_q16) {
     music *m = state;
-    output *o = m->outputs;
+    correlation *window = m->windows;
     for (size_t k = 0; k < m->n_talkers; k++) {
         int32_t total_q16 = 0, n_scored = 0;
-        for (size_t f = 0; f < m->n_features; f++, o++) {
-            int32_t feature_q16 = correlation_q16(&o->window, 0);
-            o->window = (correlation){0};
+        for (size_t f = 0; f < m->n_features; f++, window++) {
+            int32_t feature_q16 = correlation_q16(window, 0);
+            *window = (correlation){0};
             if (feature_q16 == EAAD_NO_SCORE) continue;
             total_q16 += feature_q16;
             n_scored++;
