@@ -18,7 +18,7 @@ from edgeaad.separation.mixture import CONTRAST, Mixture, Progress, check_size
 from edgeaad.separation.picture import draw
 
 PICTURE_SUFFIXES = ".png", ".svg", ".pdf"
-# EEG that is unrelated to the music stays under this many times 1 / √seconds, 39 times in 40.
+# EEG that is unrelated to the music stays under this many times 1 / √seconds, nearly always.
 CHANCE_CORRELATION = 0.6
 
 

@@ -2,7 +2,6 @@
 
 import os
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache
 from typing import Any
 
 import numpy as np
@@ -48,7 +47,8 @@ class NmfPass:
             for at, sums in zip(parts, self._gradients, strict=True)
         ]
         self._isa = isa
-        self._map = map if threads == 1 or len(parts) == 1 else _workers(threads).map
+        threads = min(threads or os.cpu_count() or 1, len(parts))
+        self._map = map if threads == 1 else ThreadPoolExecutor(threads).map
 
     def run(self, w: Float32, sparsity: float) -> Float32:
         """Update `h` for the dictionary `w`, (n_components, n_bins), and return Hᵀ(V / HW).
@@ -66,11 +66,6 @@ class NmfPass:
         )
         total: Float32 = self._gradients.sum(axis=0)
         return total.swapaxes(0, 1).reshape(self._w.shape)[used]
-
-
-@cache
-def _workers(threads: int | None) -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(threads or os.cpu_count())
 
 
 def _round_up(n: int, step: int) -> int:
