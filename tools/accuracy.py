@@ -10,7 +10,16 @@ from pathlib import Path
 
 import numpy as np
 
-from edgeaad import Csp, Engine, StimulusReconstruction, Tracker, cross_validate, load_recording
+from edgeaad import (
+    Cca,
+    Engine,
+    StimulusReconstruction,
+    Tracker,
+    Whitened,
+    cross_validate,
+    load_recording,
+    mesd,
+)
 from edgeaad.decoders import DECODERS
 from edgeaad.decoders.base import open_stream
 from edgeaad.engine.inputs import stream_of
@@ -72,11 +81,11 @@ def neutral_share(runs):
     return np.mean(np.concatenate(gains).min(axis=1) >= -1)
 
 
-def unrelated_real_runs(folder, channels):
+def unrelated_real_runs(folder, channels, decoder):
     """Each listener's own model on each held-out trial, with audio that was not heard."""
     for trials in listeners_of(folder, channels):
         for i, trial in enumerate(with_wrong_audio(trials)):
-            model = StimulusReconstruction().fit(trials[:i] + trials[i + 1 :]).model_
+            model = decoder.fit(trials[:i] + trials[i + 1 :]).model_
             yield Engine(model, trial.fs), trial
 
 
@@ -120,32 +129,57 @@ def show(name, shares):
     print(f"{name:<62}" + "".join(f"{100 * share:7.1f}" for share in np.atleast_1d(shares)))
 
 
+class WhitenedAlone(Whitened):
+    def build(self, channels, summaries, window):
+        return super().build(channels, summaries, window).parts[1]
+
+
+def median_mesd(decoder, listeners, windows=(1, 2, 5, 10, 20, 50)):
+    curves = [cross_validate(decoder, trials, windows).accuracy for trials in listeners]
+    return np.median([mesd(windows, curve).mesd for curve in curves])
+
+
+def unlabelled_accuracy(decoder, listeners, windows=(1, 5, 10)):
+    """It learns from the other trials without their labels, and is then scored frozen."""
+    found = []
+    for trials in listeners:
+        for i, trial in enumerate(trials):
+            others = [decoder.summarise(one) for one in trials[:i] + trials[i + 1 :]]
+            model, frozen = decoder.build(trial.channels, others, 1), StimulusReconstruction()
+            found.append([frozen.score(model, trial, window).correct.mean() for window in windows])
+    return np.mean(found, axis=0)
+
+
 def real(data):
-    single, sr = data / "single-talker", StimulusReconstruction()
-    for name, channels in [("ear", EAR), ("daisy", DAISY), ("all 64", None)]:
-        show(
-            f"sr, single-talker, {name}: 1, 5, 10 s",
-            mean_accuracy(sr, listeners_of(single, channels)),
-        )
-    show(
-        "  daisy, wrong audio",
-        mean_accuracy(sr, map(with_wrong_audio, listeners_of(single, DAISY))),
-    )
-    show("sr, two-talker", mean_accuracy(sr, listeners_of(data / "two-talker", EVERY_EIGHTH)))
-    show("csp, motor-imagery: 1 s", mean_accuracy(Csp(), listeners_of(data / "motor-imagery"), [1]))
-    for name in ("sr-unsupervised", "cca"):
-        show(f"{name}, daisy", mean_accuracy(DECODERS[name](), listeners_of(single, DAISY)))
+    single = data / "single-talker"
+    daisy = list(listeners_of(single, DAISY))
+    sets = {
+        "ear": list(listeners_of(single, EAR)),
+        "daisy": daisy,
+        "daisy, even-numbered listeners": daisy[1::2],
+        "all 64": list(listeners_of(single)),
+        "daisy, wrong audio": list(map(with_wrong_audio, daisy)),
+        "two-talker": list(listeners_of(data / "two-talker", EVERY_EIGHTH)),
+    }
+    supervised = {"sr": StimulusReconstruction(), "cca": Cca(), "whitened": Whitened()}
+    for name, decoder in (supervised | {"whitened alone": WhitenedAlone()}).items():
+        for title, listeners in sets.items():
+            show(f"{name}, {title}: 1, 5, 10 s", mean_accuracy(decoder, listeners))
+        print(f"{name}, daisy: median MESD {median_mesd(decoder, daisy):.1f} s")
+    for name in ("sr-unsupervised", "sr-adaptive", "whitened-adaptive"):
+        for title in ("daisy", "daisy, wrong audio", "two-talker"):
+            show(f"{name}, {title}", unlabelled_accuracy(DECODERS[name](), sets[title]))
     show("error with no labels, and from 20 s", prediction_errors(data / "correlations"))
     show("gate open on real correlations", open_share(data / "correlations"))
-    show("neutral with the wrong audio", neutral_share(unrelated_real_runs(single, DAISY)))
+    for name in ("sr", "whitened"):
+        runs = unrelated_real_runs(single, DAISY, supervised[name])
+        show(f"neutral with the wrong audio, {name}", neutral_share(runs))
 
 
 def simulated(seeds=range(20)):
-    for name, decoder in [("no model", None), ("sr", StimulusReconstruction()), ("csp", Csp())]:
-        show(
-            f"neutral on unrelated EEG, {name}",
-            neutral_share(unrelated_simulated_runs(seeds, 30, decoder)),
-        )
+    for name in (None, "whitened", "sr", "csp"):
+        runs = unrelated_simulated_runs(seeds, 30, name and DECODERS[name]())
+        show(f"neutral on unrelated EEG, {name or 'no model'}", neutral_share(runs))
     for preset in ("scalp", "ceegrid"):
         for switch_every in (None, 137):
             pairs = np.array([adaptation(seed, preset, switch_every) for seed in seeds])

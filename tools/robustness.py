@@ -1,4 +1,4 @@
-"""Measure the engine's figures in docs/signal-health.md, on simulated listeners.
+"""Measure the engine's figures in docs/accuracy.md, on simulated listeners.
 
 robustness.py electrodes   electrodes fail in the middle of a 64-channel run
 robustness.py days         the electrodes sit differently each day
@@ -13,7 +13,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from edgeaad import Engine, Model, StimulusReconstruction
+from edgeaad import Engine, Model, Whitened
 from edgeaad.decoders.base import choices
 from edgeaad.engine.inputs import stream_of
 from edgeaad.simulation.listener import Listener
@@ -51,7 +51,7 @@ def disconnection(seed, cases, n_channels=64, before=30, after=20):
         (before + after) * MINUTE, switch_every=SWITCH_S
     )
     past, future = part(trial, 0, before), part(trial, before, before + after)
-    supervised = StimulusReconstruction().fit(past).model_
+    supervised = Whitened().fit(past).model_
     learner = Engine(Model.blank(trial.channels), trial.fs)
     learner.track(stream_of(past, True))
     lead_in, skipped, rng = (
@@ -64,7 +64,7 @@ def disconnection(seed, cases, n_channels=64, before=30, after=20):
         broken = replace(future, eeg=future.eeg.copy())
         broken.eeg[:, lost] = FAULTS[fault](broken.eeg[:, lost], rng)
         kept = np.delete(trial.channels, lost)
-        spared = StimulusReconstruction().fit(past.pick(kept)).model_
+        spared = Whitened().fit(past.pick(kept)).model_
         accuracies = []
         for model, adapt in (learner.model, True), (supervised, False), (spared, False):
             engine = Engine(model, trial.fs, adapt=adapt, hop=WINDOW_S)
@@ -93,9 +93,7 @@ def shifted(trial, rng):
 def days(seed, n_days=3, minutes=40):
     """Accuracy on the days after a calibration, of (the resumed engine, the fixed one)."""
     listener, rng = Listener(seed), np.random.default_rng(seed)
-    fixed = state = (
-        StimulusReconstruction().fit(listener.trial(15 * MINUTE, switch_every=SWITCH_S)).model_
-    )
+    fixed = state = Whitened().fit(listener.trial(15 * MINUTE, switch_every=SWITCH_S)).model_
     accuracies = []
     for _ in range(n_days):
         day = shifted(listener.trial(minutes * MINUTE, switch_every=SWITCH_S), rng)
@@ -111,11 +109,7 @@ def days(seed, n_days=3, minutes=40):
 def seconds_to_neutral(seed, adapt, minutes=8):
     """After the EEG stops following the audio; NaN if the engine was not steering then."""
     listener = Listener(seed)
-    model = (
-        StimulusReconstruction()
-        .fit([listener.trial(5 * MINUTE, attended=k) for k in (0, 1)])
-        .model_
-    )
+    model = Whitened().fit([listener.trial(5 * MINUTE, attended=k) for k in (0, 1)]).model_
     trial = listener.trial(2 * minutes * MINUTE)
     half = len(trial.eeg) // 2
     trial.envelopes[half:] = trial.envelopes[half - 1 :: -1]
@@ -140,7 +134,7 @@ def soak(hours, seed=0):
             for decision in engine.process(block.eeg, block.envelopes):
                 right.append(np.argmax(decision.scores or [0]) == block.attended[0])
                 steering.append(decision.status == "ok")
-        fullness = np.abs(engine.model.statistics).max() / 2**54
+        fullness = max(np.abs(branch.statistics).max() for branch in engine.model.parts) / 2**54
         yield (
             np.mean(right),
             np.mean(steering),
@@ -156,7 +150,7 @@ def with_error(shares):
 
 
 def show_electrodes(seeds):
-    cases = [("zeros", 0), *itertools.product(FAULTS, (1, 2, 4, 8, 16, 32))]
+    cases = [("zeros", 0), *itertools.product(FAULTS, (2, 8, 32))]
     results = np.array([list(disconnection(seed, cases)) for seed in seeds])
     print("fault  lost  spared, %  adapting, points  fixed, points  worst seconds to notice")
     for (fault, n_lost), (adapting, fixed, spared, seconds) in zip(

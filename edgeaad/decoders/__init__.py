@@ -61,4 +61,4 @@ def default_decoder(recording: Recording) -> str:
     )
     if has_attended and recording.n_talkers:
         return "whitened"
-    return "csp" if has_direction else "sr-unsupervised"
+    return "csp" if has_direction else "whitened-adaptive"

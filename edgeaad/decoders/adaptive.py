@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from edgeaad.decoders.base import open_stream
+from edgeaad.decoders.base import VALIDATION_WINDOW, open_stream
 from edgeaad.decoders.reconstruction import LabelFree
 from edgeaad.errors import InputError
 from edgeaad.files.model import Model
@@ -31,7 +31,7 @@ class AdaptiveReconstruction(LabelFree[Recording]):
         model, engine = self.start(channels), None
         for trial in summaries:
             fresh, stream = open_stream(
-                engine.model if engine else model, trial, window, adapt=True
+                engine.model if engine else model, trial, VALIDATION_WINDOW, adapt=True
             )
             if not engine or (engine.fs, engine.n_talkers) != (fresh.fs, fresh.n_talkers):
                 engine = fresh

@@ -104,6 +104,7 @@ static eaad_branch wild_branch(eaad_kind kind) {
     b.n_classes = plain ? 0 : between(2, EAAD_MAX_DIRECTIONS);
     b.level_q16 = (uint32_t)llabs(wild(1 << 16));
     b.rms_q16 = (uint32_t)llabs(wild(1 << 16));
+    if (kind == EAAD_STANET) b.front_end = wild_front_end(1), b.front_end.rate_hz = 64;
     if (kind == EAAD_WHITENED) b.reference = EAAD_REFERENCE_RECORDED;
     if (kind == EAAD_SELF_TAUGHT) b.n_classes = EAAD_MAX_TALKERS, b.front_end = wild_front_end(1);
     return b;
@@ -124,6 +125,9 @@ static void fill_wildly(eaad_model *model, void **owned) {
     int32_t *classifier = owned[2] = wild_classifier(n.classifier);
     if (model->branch.kind == EAAD_MUSIC) /* names must end */
         memset(classifier, 0, model->branch.n_classes * EAAD_INSTRUMENT_NAME_BYTES);
+    for (size_t i = 0; model->branch.kind == EAAD_STANET && i < n.weights; i++) weights[i] /= 128;
+    for (size_t i = 0; model->branch.kind == EAAD_STANET && i < n.classifier; i++)
+        classifier[i] = (int32_t)between(1, EAAD_STANET_MAX_SHIFT);
     for (size_t i = 0; model->branch.kind == EAAD_SELF_TAUGHT && i < n.classifier; i++)
         classifier[i] = (int32_t)llabs(wild(1 << 16));
     model->weights = n.weights && !one_in(8) ? weights : NULL;
