@@ -66,7 +66,7 @@ def main(args: argparse.Namespace) -> None:
     report = {
         "machine": platform.machine(),
         "isa": isa.name.lower(),
-        "decoder": engine.model.branch.kind.name.lower(),
+        "branches": [part.branch.kind.name.lower() for part in engine.model.parts],
         "adapting": args.adapt or not args.model,
         "n_channels": len(engine.channels),
         "fs": args.fs,
@@ -137,7 +137,7 @@ def _describe(report: dict[str, Any]) -> str:
     lines = [
         f"{report['duration']:.0f} s of noise: {report['n_channels']} channels at {report['fs']} Hz"
         f", {report['n_talkers']} talkers{audio}",
-        f"Decoder: {report['decoder']}{', adapting' if report['adapting'] else ''}. "
+        f"Decoder: {' + '.join(report['branches'])}{', adapting' if report['adapting'] else ''}. "
         f"Processor: {report['machine']}, with {report['isa']}.",
         "",
         f"{'Computing delay, µs':<44}     p50     p99   worst",

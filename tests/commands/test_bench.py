@@ -61,7 +61,7 @@ def test_a_given_dsp_is_timed_and_never_steered(bench, tmp_path):
     with VirtualDsp(slew_db_per_s=24) as dsp:
         report = bench("--model", tmp_path / "csp.eaad", "--dsp", dsp.port, "--duration=60")
         assert not dsp.history[1].any()
-    assert (report["decoder"], report["adapting"], report["audio_fs"]) == ("csp", False, None)
+    assert (report["branches"], report["adapting"], report["audio_fs"]) == (["csp"], False, None)
     assert "envelope" not in report["stages_us"]
     assert report["waiting"]["glide"] == 0.5
 
