@@ -59,6 +59,6 @@ def test_train_estimates_the_delay_without_labels_and_the_model_keeps_it(cli, tm
     replace(trial, attended=None).save(tmp_path / "late.npz")
     result = cli("train", "late.npz", "--audio-delay", "auto", "-o", "m.eaad", "--json")
     report = json.loads(result.stdout)
-    assert report["decoder"] == "sr-unsupervised"
+    assert report["decoder"] == "whitened-adaptive"
     assert report["audio_delay"] == pytest.approx(0.6, abs=0.07)
     assert load_model(tmp_path / "m.eaad").branch.front_end.delay == pytest.approx(0.6, abs=0.07)
