@@ -4,7 +4,6 @@ fingerprints     what each evaluation finds in simulated EEG that knows its tria
 order            the published order of the decoders, on a simulated cohort
 speed [DATASET]  beside mTRFpy, which needs the `peers` extra; simulated without a DATASET
 memory           the peak, as the number of trials grows
-switches FOLDER  the switch test on each .npz file's `window_1s`: attended, unattended
 """
 
 import argparse
@@ -19,7 +18,6 @@ import numpy as np
 
 from edgeaad import StimulusReconstruction, UnsupervisedReconstruction, evaluate, load_recording
 from edgeaad.decoders import DECODERS
-from edgeaad.evaluation.switching import compare_followers, mean_over
 from edgeaad.files.dataset import find_listeners
 from edgeaad.simulation.listener import Listener
 
@@ -178,19 +176,8 @@ def memory(args):
             print(f"| {n} | {n * paths[0].stat().st_size / 1e6:.0f} | {peak / 1e6:.1f} |")
 
 
-def switches(args):
-    scores = [np.load(path)["window_1s"] for path in sorted(args.data.glob("*.npz"))]
-    print("| Switch every, s | Tracker | Delay, s | Steady | False a minute | Benefit, dB |")
-    for every in (60, 180, 600):
-        for name, s in mean_over(compare_followers(one, 1, every) for one in scores).items():
-            print(
-                f"| {every} | {name} | {s.delay:.1f} | {s.steady:.1%} | {s.false_per_minute:.2f} | "
-                f"{s.benefit_db:.1f} |"
-            )
-
-
 if __name__ == "__main__":
-    measures = {f.__name__: f for f in (fingerprints, order, speed, memory, switches)}
+    measures = {f.__name__: f for f in (fingerprints, order, speed, memory)}
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )

@@ -6,6 +6,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 
+import numpy as np
+
 from edgeaad.commands.display import DecisionDisplay
 from edgeaad.commands.options import (
     add_engine_options,
@@ -15,13 +17,18 @@ from edgeaad.commands.options import (
     starting_model,
 )
 from edgeaad.commands.reading import add_reading_options, load
-from edgeaad.engine import Engine
+from edgeaad.engine import Engine, Tracker
 from edgeaad.engine.inputs import Counts, stream_of
 from edgeaad.errors import InputError
+from edgeaad.files.atomic import check_writable
 from edgeaad.files.channels import find_channels
+from edgeaad.files.labels import write_labels
 from edgeaad.files.readers.journal import Header, Journal, is_journal
+from edgeaad.files.recording import UNKNOWN
+from edgeaad.native.binding import Floats
 
 HANDSHAKE_S = 5.0
+SURE = 0.75  # a window believed less than this is left unlabelled
 OF_THE_MODEL = {
     "adapt",
     "directions",
@@ -34,12 +41,16 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("recording", type=Path, help="a file of EEG, in any supported format")
     add("--dsp", metavar="PORT", help="also send the gains to a DSP")
     add("--realtime", action="store_true", help="take as long as the recording did")
+    add("--smooth", type=Path, metavar="FILE.csv", help="also write who was attended, in hindsight")
     add_engine_options(parser)
     add_reading_options(parser, audio=True)
 
 
 def main(args: argparse.Namespace) -> None:
     engine, stream = _open(args)
+    if args.smooth:
+        _check_smoothing(args.smooth, engine)
+    scores = []
     with ExitStack() as stack:
         dsp = stack.enter_context(open_dsp(args.dsp, engine)) if args.dsp else None
         if dsp and not dsp.wait_connected(HANDSHAKE_S):
@@ -53,6 +64,29 @@ def main(args: argparse.Namespace) -> None:
                 if dsp:
                     dsp.set_gains(decision.gains_db)
                 display.show(decision, link=dsp.state if dsp else "none")
+                if args.smooth:
+                    scores.append(decision.scores or [None] * engine.n_talkers)
+    if args.smooth:
+        _write_smoothed(args.smooth, engine, np.array(scores, float), args.dwell)
+
+
+def _check_smoothing(path: Path, engine: Engine) -> None:
+    check_writable(path)
+    if path.exists():
+        raise InputError(f"{path} exists; choose another name")
+    if not engine.needs_audio:
+        raise InputError("--smooth needs a model that hears the audio: a direction's bias lasts")
+
+
+def _write_smoothed(path: Path, engine: Engine, scores: Floats, dwell: float | None) -> None:
+    tracker = Tracker(engine.n_talkers, engine.hop, dwell=dwell)
+    track = tracker.smooth(scores.reshape(-1, engine.n_talkers))
+    if not np.any(track.talker != UNKNOWN):
+        raise InputError(
+            "the EEG does not measurably follow the talkers, so there are no labels"
+        )
+    sure = track.p.max(axis=1) >= SURE
+    write_labels(path, np.where(sure, track.talker, UNKNOWN), engine.hop)
 
 
 def _open(args: argparse.Namespace) -> tuple[Engine, Iterator[Counts]]:

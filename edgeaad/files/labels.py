@@ -2,6 +2,7 @@
 
 import math
 import re
+from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,6 +11,7 @@ from numpy.typing import NDArray
 
 from edgeaad.errors import InputError
 from edgeaad.files import text
+from edgeaad.files.atomic import replacing
 from edgeaad.files.recording import MAX_LABEL, UNKNOWN
 
 MAX_LABELS_BYTES = 16 * 2**20
@@ -43,6 +45,18 @@ def read_labels(path: Path, n_samples: int, fs: float) -> dict[str, NDArray[np.i
         return _sampled(sorted(_stretches(path)), n_samples, fs)
     except InputError as error:
         raise InputError(f"{path}: {error}") from error
+
+
+def write_labels(path: Path, attended: NDArray[np.integer], hop: float) -> None:
+    """From a talker for each window of `hop` seconds."""
+    edges = np.flatnonzero(np.diff(attended, prepend=UNKNOWN, append=UNKNOWN))
+    rows = [
+        f"{start * hop:.3f},{end * hop:.3f},{attended[start]}\n"
+        for start, end in pairwise(edges)
+        if attended[start] != UNKNOWN
+    ]
+    with replacing(path) as file:
+        file.write("".join(["start,end,attended\n", *rows]).encode())
 
 
 def _stretches(path: Path) -> list[Stretch]:

@@ -9,6 +9,7 @@ import pytest
 import soundfile
 
 from edgeaad import Engine, load_model, mesd
+from edgeaad.files.labels import read_labels
 from edgeaad.simulation.dsp import VirtualDsp
 from support.listeners import easy_model, easy_trial, easy_trials, with_audio
 
@@ -131,3 +132,19 @@ def test_bad_input_gets_one_message_and_overwrites_nothing(refused, tmp_path, co
     before = {path: path.read_bytes() for path in tmp_path.rglob("*.*")}
     assert message in refused(*command.split())
     assert {path: path.read_bytes() for path in tmp_path.rglob("*.*")} == before
+
+
+def test_replay_labels_a_recording_in_hindsight(cli, refused, tmp_path):
+    first, second = easy_trial(60, 0), easy_trial(60, 1, seed=1)
+    names = "eeg", "envelopes", "attended", "direction"
+    both = replace(first, **{n: np.r_[getattr(first, n), getattr(second, n)] for n in names})
+    replace(both, attended=None, direction=None).save(tmp_path / "both.npz")
+    replace(both, envelopes=both.envelopes[::-1]).save(tmp_path / "unheard.npz")
+    easy_model().save(tmp_path / "sr.eaad")
+    assert cli("replay", "both.npz", "--model=sr.eaad", "--smooth=both.csv").returncode == 0
+    labels = read_labels(tmp_path / "both.csv", len(both.eeg), both.fs)["attended"]
+    assert np.mean(labels == both.attended) > 0.97
+    assert "exists" in refused("replay", "both.npz", "--model=sr.eaad", "--smooth=both.csv")
+    unheard = cli("replay", "unheard.npz", "--model=sr.eaad", "--smooth=unheard.csv")
+    assert "does not measurably follow" in unheard.stderr
+    assert not (tmp_path / "unheard.csv").exists()
