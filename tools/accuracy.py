@@ -134,7 +134,7 @@ class WhitenedAlone(Whitened):
         return super().build(channels, summaries, window).parts[1]
 
 
-def median_mesd(decoder, listeners, windows=(1, 2, 5, 10, 20, 50)):
+def median_mesd(decoder, listeners, windows=(0.25, 0.5, 1, 2, 5, 10)):
     curves = [cross_validate(decoder, trials, windows).accuracy for trials in listeners]
     return np.median([mesd(windows, curve).mesd for curve in curves])
 
