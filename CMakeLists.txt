@@ -61,6 +61,7 @@ set(sources
     csrc/src/gammatone.c
     csrc/src/gate.c
     csrc/src/health.c
+    csrc/src/intake.c
     csrc/src/isa.c
     csrc/src/learner.c
     csrc/src/meter.c

@@ -420,6 +420,13 @@ EAAD_API size_t eaad_engine_decisions_due(const eaad_engine *engine, size_t n_sa
 EAAD_API size_t eaad_engine_process(eaad_engine *engine, const int32_t *eeg,
                                     const int32_t *envelopes, const uint8_t *mask, size_t n_samples,
                                     eaad_decision *decisions);
+/* The same for engines that compare hops, settings or models on one stream. The first conditions it
+ * for all, so they must take every sample together, in the same order. Each `decisions[k]` moves
+ * past what engine k wrote. EAAD_E_ARG, with nothing done, if their front ends differ. */
+EAAD_API eaad_status eaad_engines_process(eaad_engine *const *engines, size_t n_engines,
+                                          const int32_t *eeg, const int32_t *envelopes,
+                                          const uint8_t *mask, size_t n_samples,
+                                          eaad_decision **decisions);
 /* Drops the unfinished window, so that the next one starts now, say with a trial. `t_ms` counts
  * whole windows only. */
 EAAD_API void eaad_engine_start_window(eaad_engine *engine);

@@ -30,10 +30,8 @@ static uint32_t turns_q32(uint32_t frequency_mhz, uint32_t rate_hz) {
 /* The bilinear transform of a resonator, with the numerator (outer, middle, outer). */
 static biquad section(int64_t outer_q30, int64_t middle_q30, int64_t cos_q30, int64_t alpha_q30) {
     int64_t a0_q30 = ONE_Q30 + alpha_q30;
-    int32_t outer = (int32_t)eaad_ratio(outer_q30, a0_q30, 29);
-    return (biquad){.b0 = outer,
+    return (biquad){.b0 = (int32_t)eaad_ratio(outer_q30, a0_q30, 29),
                     .b1 = (int32_t)eaad_ratio(middle_q30, a0_q30, 29),
-                    .b2 = outer,
                     .a1 = (int32_t)eaad_ratio(2 * cos_q30, a0_q30, 29),
                     .a2 = (int32_t)eaad_ratio(alpha_q30 - ONE_Q30, a0_q30, 29)};
 }
@@ -84,26 +82,22 @@ band_filter eaad_band_filter_lay_out(arena *a, const eaad_conditioner_config *co
     return f;
 }
 
-static void weigh_hum(hum_notch *notch, const int32_t *row, const int32_t *notched, size_t n) {
-    int64_t removed = 0, kept = 0;
-    for (size_t i = 0; i < n; i++) {
-        removed += abs64(row[i] - notched[i]);
-        kept += abs64(notched[i]);
-    }
+static void weigh_hum(hum_notch *notch, int64_t removed, int64_t kept) {
     notch->removed += removed - notch->removed / HUM_MEMORY;
     notch->kept += kept - notch->kept / HUM_MEMORY;
     notch->engaged = notch->removed > (notch->engaged ? 1 : 2) * notch->kept;
 }
 
-void eaad_band_filter_step(band_filter *f, const eeg_kernels *kernels, int32_t *row) {
-    kernels->filter(row, f->width, f->sections, f->n_sections, f->state);
+void eaad_band_filter_step(band_filter *f, const eeg_kernels *kernels, int32_t *out,
+                           const int32_t *row) {
+    kernels->filter(out, row, f->width, f->sections, f->n_sections, f->state);
     for (size_t i = 0; i < f->n_notches; i++) {
         hum_notch *notch = &f->notches[i];
         int32_t *state = f->state + (f->n_sections + i) * BIQUAD_STATE * f->width;
-        memcpy(f->notched, row, f->width * sizeof *row);
-        kernels->filter(f->notched, f->width, &notch->section, 1, state);
-        weigh_hum(notch, row, f->notched, f->n_channels);
-        if (notch->engaged) memcpy(row, f->notched, f->width * sizeof *row);
+        kernels->filter(f->notched, out, f->width, &notch->section, 1, state);
+        int64_t kept, removed = kernels->distance(out, f->notched, f->n_channels, &kept);
+        weigh_hum(notch, removed, kept);
+        if (notch->engaged) memcpy(out, f->notched, f->width * sizeof *out);
     }
 }
 

@@ -28,7 +28,8 @@ typedef struct {
 eaad_status eaad_front_end_check(const eaad_front_end *front_end);
 band_filter eaad_band_filter_lay_out(arena *a, const eaad_conditioner_config *config, size_t band,
                                      size_t width);
-void eaad_band_filter_step(band_filter *f, const eeg_kernels *kernels, int32_t *row);
+void eaad_band_filter_step(band_filter *f, const eeg_kernels *kernels, int32_t *out,
+                           const int32_t *row);
 /* Forgets the past of `n` columns. */
 void eaad_band_filter_clear(band_filter *f, size_t first, size_t n);
 

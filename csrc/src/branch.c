@@ -25,16 +25,20 @@ eaad_status eaad_branch_check(const eaad_engine_config *config) {
     return config->adapt && !eaad_kind_adapts((eaad_kind)settings->kind) ? EAAD_E_ARG : EAAD_OK;
 }
 
-branch eaad_branch_lay_out(arena *a, const eaad_engine_config *config, bool taught, size_t index) {
+branch eaad_branch_lay_out(arena *a, const eaad_engine_config *config, bool taught, size_t index,
+                           const branch *before) {
     eaad_conditioner_config conditioner = conditioner_config(config);
     uint32_t rate_hz = conditioner.front_end.rate_hz;
     branch b = {.decoder = eaad_decoder_of(config->model->branch.kind),
+                .settings = conditioner,
+                .owns_intake = !before || !eaad_intake_serves_both(&conditioner, &before->settings),
                 .usable_mask = EAAD_EEG_VALID | EAAD_SETTLED,
                 .n_rows = 1 + (taught ? LESSON_DELAY_S * rate_hz : 0),
                 .review_rows = REVIEW_S * rate_hz,
                 .until_review = (REVIEW_S + (uint32_t)index) * rate_hz};
     if (b.decoder->hears) b.usable_mask |= EAAD_AUDIO_VALID;
-    b.conditioner = eaad_conditioner_lay_out(a, &conditioner);
+    intake *in = b.owns_intake ? eaad_intake_lay_out(a, &conditioner) : before->conditioner.intake;
+    b.conditioner = eaad_conditioner_lay_out(a, &conditioner, in);
     b.row_length = b.conditioner.n_bands * (b.conditioner.n_channels + b.conditioner.n_envelopes);
     b.rows = arena_take(a, b.n_rows * b.row_length * sizeof *b.rows);
     b.usable = arena_take(a, b.n_rows * sizeof *b.usable);
@@ -43,8 +47,16 @@ branch eaad_branch_lay_out(arena *a, const eaad_engine_config *config, bool taug
     return b;
 }
 
-static void follow_health(branch *b) {
-    const health *h = &b->conditioner.health;
+bool eaad_branch_can_follow(const branch *b, const branch *source) {
+    const eaad_conditioner_config *ours = &b->settings, *theirs = &source->settings;
+    const eaad_front_end *f = &ours->front_end, *g = &theirs->front_end;
+    return ours->fs_mhz == theirs->fs_mhz && ours->n_channels == theirs->n_channels &&
+           eaad_intake_serves_both(ours, theirs) && f->order == g->order &&
+           f->n_bands == g->n_bands &&
+           memcmp(f->bands, g->bands, f->n_bands * sizeof *f->bands) == 0;
+}
+
+static void follow_health(branch *b, const health *h) {
     if (h->n_rows != 0 || memcmp(b->known_health, h->states, h->n_channels) == 0) return;
     memcpy(b->known_health, h->states, h->n_channels);
     b->decoder->health_changed(b->decoder_state);
@@ -63,18 +75,29 @@ static void teach(branch *b, const belief *label) {
     b->decoder->review(b->decoder_state);
 }
 
-void eaad_branch_step(branch *b, const int32_t *eeg, const int32_t *envelopes, uint8_t mask,
-                      const belief *label) {
+const int16_t *eaad_branch_condition(branch *b, const int32_t *eeg, const int32_t *envelopes,
+                                     uint8_t mask, uint8_t *row_mask) {
+    if (b->owns_intake) eaad_intake_step(b->conditioner.intake, eeg, envelopes, mask);
+    if (!b->conditioner.intake->has_output) return NULL;
     int16_t *row = b->rows + b->newest * b->row_length;
-    uint8_t row_mask;
-    if (!eaad_conditioner_step(&b->conditioner, eeg, envelopes, mask, row, &row_mask)) return;
+    *row_mask = eaad_conditioner_finish(&b->conditioner, row);
+    return row;
+}
+
+void eaad_branch_decode(branch *b, const branch *source, const int16_t *row, uint8_t row_mask,
+                        const belief *label) {
+    const health *h = &source->conditioner.health;
+    if (b != source) {
+        memcpy(b->rows + b->newest * b->row_length, row, b->row_length * sizeof *row);
+        memcpy(b->conditioner.health.states, h->states, h->n_channels); /* the decoder reads it */
+    }
     bool usable = b->usable[b->newest] = (row_mask & b->usable_mask) == b->usable_mask;
     b->counts.all++;
     b->counts.with_eeg += (row_mask & EAAD_EEG_VALID) != 0;
     b->counts.with_audio += (row_mask & EAAD_AUDIO_VALID) != 0;
     b->counts.usable += usable;
     b->decoder->step(b->decoder_state, row, usable);
-    follow_health(b);
+    follow_health(b, h);
     if (b->n_rows > 1) teach(b, label);
 }
 

@@ -4,8 +4,8 @@
 
 enum { ITERATIONS = 16, LIFTED_ITERATIONS = 64, VECTOR_BITS = 26 };
 
-eigen eaad_eigen_lay_out(arena *a, size_t n) {
-    eigen e = {.n = n};
+eigen eaad_eigen_lay_out(arena *a, const eeg_kernels *kernels, size_t n) {
+    eigen e = {.kernels = kernels, .n = n};
     e.matrix = arena_take(a, n * n * sizeof *e.matrix);
     e.vector_q30 = arena_take(a, n * sizeof *e.vector_q30);
     e.product = arena_take(a, n * sizeof *e.product);
@@ -13,9 +13,8 @@ eigen eaad_eigen_lay_out(arena *a, size_t n) {
 }
 
 static void multiply(eigen *e, int64_t lift) {
-    for (size_t i = 0; i < e->n; i++)
-        e->product[i] =
-            inner_product(e->matrix + i * e->n, e->vector_q30, e->n) + lift * e->vector_q30[i];
+    e->kernels->matrix_times(e->product, e->matrix, e->vector_q30, e->n);
+    for (size_t i = 0; i < e->n; i++) e->product[i] += lift * e->vector_q30[i];
 }
 
 int32_t eaad_eigen_take(eigen *e, bool indefinite) {

@@ -3,10 +3,12 @@
 #define EAAD_EIGEN_H
 
 #include "arena.h"
+#include "eeg/kernels.h"
 
 enum { EIGEN_ENTRY_BITS = 23 }; /* so that no norm of up to 128 x 128 entries passes 2^30 */
 
 typedef struct {
+    const eeg_kernels *kernels;
     size_t n;
     int32_t *matrix;     /* [n][n], for the caller to fill */
     int32_t *vector_q30; /* the last one found, of length 1 */
@@ -14,7 +16,7 @@ typedef struct {
 } eigen;
 
 /* For matrices up to `n` by `n`. */
-eigen eaad_eigen_lay_out(arena *a, size_t n);
+eigen eaad_eigen_lay_out(arena *a, const eeg_kernels *kernels, size_t n);
 /* Finds the eigenvector of the highest eigenvalue, takes it out of the matrix, and returns that
  * value, or 0 if it is negative. A matrix that may have negative ones must be called `indefinite`.
  * Close eigenvalues may be left mixed. */

@@ -79,7 +79,8 @@ static void lay_out(arena *a, eaad_engine *e, const eaad_engine_config *config) 
         eaad_model_lengths lengths;
         eaad_model_measure(&part.branch, part.n_channels, &lengths);
         e->statistics_lengths[i] = lengths.statistics;
-        e->branches[i] = eaad_branch_lay_out(a, &own, e->teaches, i);
+        e->branches[i] =
+            eaad_branch_lay_out(a, &own, e->teaches, i, i ? &e->branches[i - 1] : NULL);
         e->opinions[i].meter = eaad_meter(hop_ms, part.branch.level_q16, part.branch.rms_q16);
         e->n_hearing += e->branches[i].decoder->hears;
         e->n_branches++;
@@ -115,7 +116,7 @@ void eaad_engine_start_window(eaad_engine *e) {
 
 void eaad_engine_start_trial(eaad_engine *e) {
     eaad_engine_start_window(e);
-    for (size_t i = 0; i < e->n_branches; i++) eaad_conditioner_break(&e->branches[i].conditioner);
+    for (size_t i = 0; i < e->n_branches; i++) eaad_intake_break(e->branches[i].conditioner.intake);
 }
 
 /* The first branch judges the signals for all, and a window that it rejects has no scores. */
@@ -168,22 +169,55 @@ size_t eaad_engine_decisions_due(const eaad_engine *e, size_t n_samples) {
     return (size_t)((e->window.ticks + (uint64_t)n_samples * TICKS_PER_SAMPLE) / e->window.period);
 }
 
+/* Returns where the next decision goes. */
+static eaad_decision *end_sample(eaad_engine *e, uint8_t mask, eaad_decision *next) {
+    if (runs_out(&e->window)) *next++ = decide(e, mask);
+    if (e->teaches && runs_out(&e->second)) {
+        eaad_teacher_next_second(&e->teacher);
+        eaad_trust_next_second(&e->trust, e->teacher.label);
+    }
+    return next;
+}
+
+/* The first engine conditions for all. */
+static inline void process(eaad_engine *const *engines, size_t n_engines, const int32_t *eeg,
+                           const int32_t *envelopes, const uint8_t *mask, size_t n_samples,
+                           eaad_decision **next) {
+    branch *sources = engines[0]->branches;
+    const eaad_conditioner *shape = &sources[0].conditioner;
+    for (size_t t = 0; t < n_samples; t++, eeg += shape->n_channels) {
+        const int32_t *heard = envelopes ? envelopes + t * shape->n_envelopes : NULL;
+        for (size_t i = 0; i < engines[0]->n_branches; i++) {
+            uint8_t row_mask;
+            const int16_t *row =
+                eaad_branch_condition(&sources[i], eeg, heard, mask_at(mask, t), &row_mask);
+            for (size_t k = 0; row && k < n_engines; k++)
+                eaad_branch_decode(&engines[k]->branches[i], &sources[i], row, row_mask,
+                                   &engines[k]->teacher.label);
+        }
+        for (size_t k = 0; k < n_engines; k++)
+            next[k] = end_sample(engines[k], mask_at(mask, t), next[k]);
+    }
+}
+
 size_t eaad_engine_process(eaad_engine *e, const int32_t *eeg, const int32_t *envelopes,
                            const uint8_t *mask, size_t n_samples, eaad_decision *decisions) {
-    const eaad_conditioner *shape = &e->branches[0].conditioner;
-    size_t n_decisions = 0;
-    for (size_t t = 0; t < n_samples; t++) {
-        const int32_t *heard = envelopes ? envelopes + t * shape->n_envelopes : NULL;
-        for (branch *b = e->branches; b < e->branches + e->n_branches; b++)
-            eaad_branch_step(b, eeg + t * shape->n_channels, heard, mask_at(mask, t),
-                             &e->teacher.label);
-        if (runs_out(&e->window)) decisions[n_decisions++] = decide(e, mask_at(mask, t));
-        if (e->teaches && runs_out(&e->second)) {
-            eaad_teacher_next_second(&e->teacher);
-            eaad_trust_next_second(&e->trust, e->teacher.label);
-        }
-    }
+    size_t n_decisions = eaad_engine_decisions_due(e, n_samples);
+    process(&e, 1, eeg, envelopes, mask, n_samples, &decisions);
     return n_decisions;
+}
+
+eaad_status eaad_engines_process(eaad_engine *const *engines, size_t n_engines, const int32_t *eeg,
+                                 const int32_t *envelopes, const uint8_t *mask, size_t n_samples,
+                                 eaad_decision **decisions) {
+    for (size_t k = 1; k < n_engines; k++) {
+        if (engines[k]->n_branches != engines[0]->n_branches) return EAAD_E_ARG;
+        for (size_t i = 0; i < engines[0]->n_branches; i++)
+            if (!eaad_branch_can_follow(&engines[k]->branches[i], &engines[0]->branches[i]))
+                return EAAD_E_ARG;
+    }
+    if (n_engines) process(engines, n_engines, eeg, envelopes, mask, n_samples, decisions);
+    return EAAD_OK;
 }
 
 size_t eaad_engine_statistics_length(const eaad_engine *e) {

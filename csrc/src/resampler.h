@@ -8,12 +8,14 @@
 
 typedef struct {
     uint32_t fs_mhz, rate_mhz;
-    uint32_t phase;         /* gains rate_mhz at each input; an output is due at fs_mhz */
-    uint32_t weights_phase; /* the phase that `weights_q30` was made for */
+    uint32_t phase; /* gains rate_mhz at each input; an output is due at fs_mhz */
     size_t width, n_taps;
     size_t n_rows, capacity; /* of `history`, which slides back when it is full */
     int32_t *history;        /* [capacity][width] */
-    int32_t *weights_q30;    /* [n_taps], oldest first */
+    /* The outputs' phases go round a cycle. If that is short, each keeps its weights in a set. */
+    size_t n_sets, set;
+    uint32_t *set_phases;
+    int32_t *weights_q30; /* [n_sets][n_taps], oldest first */
 } resampler;
 
 resampler eaad_resampler_lay_out(arena *a, uint32_t fs_mhz, uint32_t rate_hz, size_t width);

@@ -75,7 +75,7 @@ static void *lay_out(arena *a, const eaad_engine_config *config, const uint8_t *
     s.second_sums = arena_take(a, eaad_statistics_length(1, n) * sizeof *s.second_sums);
     s.statistics = arena_copy(a, model->statistics, lengths.statistics * sizeof *s.statistics);
     s.contrasts = arena_take(a, s.n_talkers * n * n * sizeof *s.contrasts);
-    s.eigen = eaad_eigen_lay_out(a, n);
+    s.eigen = eaad_eigen_lay_out(a, s.kernels, n);
     s.filters = arena_take(a, lengths.weights * sizeof *s.filters);
     return arena_copy(a, &s, sizeof s);
 }

@@ -51,7 +51,7 @@ eaad_whitener eaad_whitener_lay_out(arena *a, const eaad_learner_config *config)
     w.sound_solver = eaad_solver_lay_out(a, &sound);
     w.cross = arena_take(a, cross_length(n_lags, n) * sizeof *w.cross);
     w.coupling = arena_take(a, SOUND_TAPS * n * sizeof *w.coupling);
-    w.eigen = eaad_eigen_lay_out(a, SOUND_TAPS);
+    w.eigen = eaad_eigen_lay_out(a, w.learner.kernels, SOUND_TAPS);
     w.eeg_filters = arena_take(a, N_PAIRS * n_lags * n * sizeof *w.eeg_filters);
     w.sound_filters = arena_take(a, N_PAIRS * SOUND_TAPS * sizeof *w.sound_filters);
     return w;
@@ -75,13 +75,6 @@ eaad_status eaad_whitener_init(eaad_whitener **out, void *mem, size_t mem_bytes,
     return EAAD_OK;
 }
 
-/* sums[n_a][n_b] += a b' */
-static void add_outer(int64_t *restrict sums, const int16_t *a, size_t n_a, const int16_t *b,
-                      size_t n_b) {
-    for (size_t i = 0; i < n_a; i++)
-        for (size_t j = 0; j < n_b; j++) sums[i * n_b + j] += a[i] * b[j];
-}
-
 void eaad_whitener_learn(eaad_whitener *w, const int16_t *row, const belief *label) {
     static const int16_t no_envelope = 0;
     int16_t each[N_SOUND_FEATURES][EAAD_MAX_TALKERS], attended[N_SOUND_FEATURES];
@@ -96,9 +89,10 @@ void eaad_whitener_learn(eaad_whitener *w, const int16_t *row, const belief *lab
 
     size_t n_sound = w->n_cross_lags * N_SOUND_FEATURES;
     eaad_learner_add(&w->learner, row, &no_envelope, 1);
-    add_outer(w->sums, w->sound, n_sound, w->eeg, w->n_channels);
-    add_outer(w->sums + n_sound * w->n_channels, w->sound + n_sound - SOUND_TAPS, SOUND_TAPS,
-              attended, N_SOUND_FEATURES);
+    w->learner.kernels->add_outer(w->sums, w->sound, n_sound, w->eeg, w->n_channels);
+    w->learner.kernels->add_outer(w->sums + n_sound * w->n_channels,
+                                  w->sound + n_sound - SOUND_TAPS, SOUND_TAPS, attended,
+                                  N_SOUND_FEATURES);
 }
 
 void eaad_whitener_gap(eaad_whitener *w) {

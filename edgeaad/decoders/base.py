@@ -3,7 +3,6 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import tee
 from math import sqrt
 from typing import Generic, Self, TypeVar
 
@@ -107,10 +106,14 @@ class Decoder(ABC, Generic[Summary]):
         """For each length. Windows start afresh at each change of label, so that each lies wholly
         inside one."""
         opened = [open_stream(model, recording, window, adapt=self.adapts) for window in windows]
-        streams, labels = tee(opened[0][1], len(windows)), self.labels(recording)
+        (first, stream), others = opened[0], [engine for engine, _ in opened[1:]]
+        tracked = [
+            (label, first.track_with(others, stretch))
+            for label, stretch in stretches(stream, self.labels(recording))
+        ]
         return [
-            _scored(engine, stretches(stream, labels))
-            for (engine, _), stream in zip(opened, streams, strict=True)
+            _scored(first, [(label, tracks[k]) for label, tracks in tracked])
+            for k in range(len(windows))
         ]
 
     def _fitted(self) -> Model:
@@ -149,10 +152,9 @@ def validation_of(scored: Sequence[Scored], chances: Sequence[float]) -> Validat
     return Validation(accuracy, n, strength, beats_chance, rivals, leads)
 
 
-def _scored(engine: Engine, labelled: Iterable[tuple[int, Iterator[Counts]]]) -> Scored:
+def _scored(engine: Engine, labelled: Iterable[tuple[int, Track]]) -> Scored:
     correct, evidence, rivals = [], [], [np.empty((0, 2))]
-    for label, stretch in labelled:
-        track = engine.track(stretch)
+    for label, track in labelled:
         chosen = answers(engine, track)
         counted = (chosen != UNKNOWN) & (label != UNKNOWN)
         correct.append(chosen[counted] == label)

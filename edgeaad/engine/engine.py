@@ -10,7 +10,7 @@ from edgeaad.engine.inputs import Counts, Inputs
 from edgeaad.errors import InputError
 from edgeaad.files.model import Model
 from edgeaad.native.binding import Int32, Isa, Mask
-from edgeaad.native.engine import NO_DECISIONS, NativeEngine
+from edgeaad.native.engine import NativeEngine, joined
 from edgeaad.native.model import Kind
 from edgeaad.native.steering import MAX_TALKERS, steering_settings
 
@@ -162,10 +162,22 @@ class Engine:
 
     def track(self, stream: Iterable[Counts]) -> Track:
         """Run a stretch of the stream, with windows from its start, and return arrays."""
-        self._native.start_window()
-        self._talkers_open = False
-        blocks = [NO_DECISIONS, *(self._native.process(*block) for block in stream)]
-        return Track.of(np.concatenate(blocks), self.n_talkers)
+        return self.track_with([], stream)[0]
+
+    def track_with(self, others: Sequence["Engine"], stream: Iterable[Counts]) -> list[Track]:
+        """Its own `track` and then those of the `others`, which have the same bands and rates.
+
+        It conditions the stream once for all, so the others must never run without it.
+        """
+        for engine in (self, *others):
+            engine._native.start_window()
+            engine._talkers_open = False
+        natives = [engine._native for engine in others]
+        blocks = [self._native.process_with(natives, *block) for block in stream]
+        return [
+            Track.of(joined(block[k] for block in blocks), self.n_talkers)
+            for k in range(1 + len(others))
+        ]
 
 
 def _starting_model(model: Model | None, n_channels: int | None) -> Model:

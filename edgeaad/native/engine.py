@@ -1,11 +1,23 @@
 """The C engine and its conditioner, on integer samples."""
 
+from collections.abc import Iterable, Sequence
 from typing import Any, TypeVar
 
 import numpy as np
 
 from edgeaad.errors import InputError
-from edgeaad.native.binding import Int16, Int32, Isa, Mask, create, exact_rows, ffi, lib, to_fixed
+from edgeaad.native.binding import (
+    Int16,
+    Int32,
+    Isa,
+    Mask,
+    check,
+    create,
+    exact_rows,
+    ffi,
+    lib,
+    to_fixed,
+)
 from edgeaad.native.model import FrontEnd, NativeModel
 from edgeaad.native.steering import HEALTH, RAW_DECISION, RawDecisions
 
@@ -28,6 +40,12 @@ def _stream(
         raise InputError("eeg, envelopes and the uint8 mask must have the same number of samples")
     samples = ffi.from_buffer("int32_t[]", exact_rows(eeg, np.int32, n_channels, "eeg"))
     return samples, heard, ffi.from_buffer("uint8_t[]", np.ascontiguousarray(mask)), n
+
+
+def joined(parts: Iterable[RawDecisions]) -> RawDecisions:
+    """`np.concatenate` compares the records' types field by field, which takes far longer."""
+    raw = b"".join(part.tobytes() for part in parts)
+    return np.ndarray(len(raw) // RAW_DECISION.itemsize, RAW_DECISION, raw)
 
 
 def _shape(n_channels: int, fs: float, n_talkers: int) -> str:
@@ -66,6 +84,18 @@ class NativeEngine:
             self._engine, *stream, ffi.from_buffer("eaad_decision[]", decisions)
         )
         return decisions
+
+    def process_with(
+        self, others: Sequence["NativeEngine"], eeg: Int32, envelopes: Int32 | None, mask: Mask
+    ) -> list[RawDecisions]:
+        """Its own decisions and then those of the `others`, for which it conditions the stream."""
+        stream = _stream(eeg, envelopes, mask, self.n_channels, self._n_envelopes)
+        engines = [one._engine for one in (self, *others)]
+        due = [np.zeros(lib.eaad_engine_decisions_due(e, len(eeg)), RAW_DECISION) for e in engines]
+        room = [ffi.from_buffer("eaad_decision[]", decisions) for decisions in due]
+        status = lib.eaad_engines_process(engines, len(engines), *stream, room)
+        check(status, "these engines cannot share a front end")
+        return due
 
     def start_window(self) -> None:
         lib.eaad_engine_start_window(self._engine)

@@ -10,6 +10,7 @@ import accuracy
 import following
 from edgeaad import AdaptiveWhitened, Engine, Model, StimulusReconstruction, Whitened
 from edgeaad.engine.inputs import stream_of
+from edgeaad.errors import InputError
 from edgeaad.native.binding import Isa
 from edgeaad.simulation.listener import Listener
 from support.listeners import CHANNELS, easy_trial, easy_trials
@@ -126,3 +127,21 @@ def test_rhythms_that_only_change_with_time_earn_no_trust():
 def test_a_direction_alone_does_not_open_the_gate():
     trial = Listener(0, lateralised=True, tracking=False).trial(1200, switch_every=120)
     assert np.mean(tracked(Model.blank(trial.channels), trial).gains_db.min(axis=1) >= -1) > 0.95
+
+
+@pytest.mark.parametrize("adapt", [False, True])
+def test_engines_that_share_a_front_end_decide_as_each_does_alone(adapt):
+    trial = easy_trial(70)
+    eeg = trial.eeg.copy()
+    eeg[1000:3000, 2], eeg[5000:5100] = 0, np.nan  # a channel drops out, and then there is a gap
+    trial, hops = replace(trial, eeg=eeg), (1, 0.3, 7)
+    first, *others = (Engine(whitened(), trial.fs, hop=hop, adapt=adapt) for hop in hops)
+    for hop, track in zip(hops, first.track_with(others, stream_of(trial, True)), strict=True):
+        np.testing.assert_equal(vars(track), vars(tracked(whitened(), trial, hop=hop, adapt=adapt)))
+
+
+def test_engines_with_other_front_ends_cannot_share_one():
+    trial, (plain, other_band) = easy_trial(40), whitened().parts
+    for model, fs in [(other_band, trial.fs), (whitened(), trial.fs), (plain, 2 * trial.fs)]:
+        with pytest.raises(InputError, match="cannot share a front end"):
+            Engine(plain, trial.fs).track_with([Engine(model, fs)], stream_of(trial, True))

@@ -71,3 +71,13 @@ static int64_t row_times(const cholesky *factor, size_t row, const int32_t *x) {
                        octet_load(x + panel * OCTET));
     return wide_total(sum);
 }
+
+static void matrix_times(int64_t *out, const int32_t *matrix, const int32_t *x, size_t n) {
+    size_t whole = n - n % OCTET;
+    for (const int32_t *row = matrix; row < matrix + n * n; row += n) {
+        wide sum = wide_zero();
+        for (size_t j = 0; j < whole; j += OCTET)
+            sum = wide_mac(sum, octet_load(row + j), octet_load(x + j));
+        *out++ = wide_total(sum) + inner_product(row + whole, x + whole, n - whole);
+    }
+}

@@ -1,31 +1,47 @@
 /* Conditioning, with the channels in the lanes. */
 
-static void combine(int32_t *out, const int32_t *rows, const int32_t *weights_q30, size_t n_rows,
-                    size_t width) {
-    for (size_t column = 0; column < width; column += OCTET) {
-        wide sum = wide_zero();
-        for (size_t i = 0; i < n_rows; i++)
-            sum = wide_mac(sum, octet_load(rows + i * width + column), octet_splat(weights_q30[i]));
-        octet_store(out + column, octet_clamp(wide_narrow(sum, 30 - GUARD_BITS), FILTER_LIMIT));
-    }
+enum { COMBINE_OCTETS = 3 }; /* share each weight, and their sums are in flight together */
+
+static inline void combine_octets(int32_t *out, const int32_t *rows, const int32_t *weights_q30,
+                                  size_t n_rows, size_t width, size_t n_octets) {
+    wide sums[COMBINE_OCTETS];
+    for (size_t v = 0; v < n_octets; v++) sums[v] = wide_zero();
+    for (size_t i = 0; i < n_rows; i++, rows += width)
+        for (size_t v = 0; v < n_octets; v++)
+            sums[v] = wide_mac(sums[v], octet_load(rows + v * OCTET), octet_splat(weights_q30[i]));
+    for (size_t v = 0; v < n_octets; v++)
+        octet_store(out + v * OCTET,
+                    octet_clamp(wide_narrow(sums[v], 30 - GUARD_BITS), FILTER_LIMIT));
 }
 
-static void filter(int32_t *row, size_t width, const biquad *sections, size_t n_sections,
-                   int32_t *state) {
-    for (const biquad *s = sections; s < sections + n_sections; s++) {
+static void combine(int32_t *out, const int32_t *rows, const int32_t *weights_q30, size_t n_rows,
+                    size_t width) {
+    size_t column = 0;
+    for (; column + COMBINE_OCTETS * OCTET <= width; column += COMBINE_OCTETS * OCTET)
+        combine_octets(out + column, rows + column, weights_q30, n_rows, width, COMBINE_OCTETS);
+    if (width - column == 2 * OCTET)
+        combine_octets(out + column, rows + column, weights_q30, n_rows, width, 2);
+    else if (width > column)
+        combine_octets(out + column, rows + column, weights_q30, n_rows, width, 1);
+}
+
+static void filter(int32_t *out, const int32_t *row, size_t width, const biquad *sections,
+                   size_t n_sections, int32_t *state) {
+    for (const biquad *s = sections; s < sections + n_sections; s++, row = out) {
+        octet b0 = octet_splat(s->b0), b1 = octet_splat(s->b1);
+        octet a1 = octet_splat(s->a1), a2 = octet_splat(s->a2);
         for (size_t column = 0; column < width; column += OCTET, state += BIQUAD_STATE * OCTET) {
             octet x = octet_load(row + column);
             octet x1 = octet_load(state), x2 = octet_load(state + OCTET);
             octet y1 = octet_load(state + 2 * OCTET), y2 = octet_load(state + 3 * OCTET);
-            wide sum = wide_mac(wide_zero(), x, octet_splat(s->b0));
-            sum = wide_mac(wide_mac(sum, x1, octet_splat(s->b1)), x2, octet_splat(s->b2));
-            sum = wide_mac(wide_mac(sum, y1, octet_splat(s->a1)), y2, octet_splat(s->a2));
+            wide sum = wide_mac(wide_mac(wide_zero(), octet_add(x, x2), b0), x1, b1);
+            sum = wide_mac(wide_mac(sum, y1, a1), y2, a2);
             octet y = octet_clamp(wide_narrow(sum, 29), FILTER_LIMIT);
             octet_store(state, x);
             octet_store(state + OCTET, x1);
             octet_store(state + 2 * OCTET, y);
             octet_store(state + 3 * OCTET, y1);
-            octet_store(row + column, y);
+            octet_store(out + column, y);
         }
     }
 }
@@ -35,23 +51,30 @@ static void filter(int32_t *row, size_t width, const biquad *sections, size_t n_
 static bool remove_offsets(int32_t *restrict out, const int32_t *samples, const int32_t *offsets,
                            const int32_t *before, int32_t *restrict changes, size_t n) {
     int32_t changed = 0;
-    for (size_t i = 0; i < n; i++) {
-        int32_t swing = clamp32(clamp32(samples[i], EAAD_MAX_SAMPLE) - offsets[i], EAAD_MAX_SAMPLE);
-        int32_t held = before[i];
-        out[i] = samples[i] == EAAD_LOST_VALUE ? held : swing;
-        changes[i] |= out[i] ^ held;
-        changed |= out[i] ^ held;
-    }
+    for (size_t i = 0; i < n; i++)
+        changed |= remove_offset(out + i, samples[i], offsets[i], before[i], changes + i);
     return changed != 0;
+}
+
+static inline uint32_t magnitude(int32_t x) { return (uint32_t)(x < 0 ? -x : x); }
+
+static int64_t distance(const int32_t *a, const int32_t *b, size_t n, int64_t *size) {
+    int64_t apart = 0, total = 0;
+    for (size_t i = 0; i < n; i++) {
+        apart += magnitude(a[i] - b[i]);
+        total += magnitude(b[i]);
+    }
+    *size = total;
+    return apart;
 }
 
 static int64_t weigh(int32_t *restrict row, const int32_t *keep, int64_t *restrict magnitudes,
                      size_t n) {
     int64_t sum = 0;
     for (size_t i = 0; i < n; i++) {
-        int32_t size = row[i] < 0 ? -row[i] : row[i];
+        uint32_t size = magnitude(row[i]);
         magnitudes[i] += size;
-        sum += size & keep[i];
+        sum += size & (uint32_t)keep[i];
         row[i] &= keep[i];
     }
     return sum;

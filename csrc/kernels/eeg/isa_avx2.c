@@ -14,6 +14,7 @@ static inline void octet_store(int32_t *p, octet x) { store_256(p, x.all); }
 static inline octet octet_splat(int32_t value) {
     return (octet){_mm256_set1_epi32(value), _mm256_set1_epi32(value)};
 }
+static inline octet octet_add(octet a, octet b) { return octet_of(_mm256_add_epi32(a.all, b.all)); }
 static inline octet octet_clamp(octet x, int32_t limit) {
     __m256i below = _mm256_min_epi32(x.all, _mm256_set1_epi32(limit));
     return octet_of(_mm256_max_epi32(below, _mm256_set1_epi32(-limit)));

@@ -6,6 +6,7 @@ typedef __m512i wide;
 static inline octet octet_load(const int32_t *p) { return _mm512_cvtepi32_epi64(load_256(p)); }
 static inline void octet_store(int32_t *p, octet x) { store_256(p, _mm512_cvtepi64_epi32(x)); }
 static inline octet octet_splat(int32_t value) { return _mm512_set1_epi32(value); }
+static inline octet octet_add(octet a, octet b) { return _mm512_add_epi32(a, b); }
 static inline octet octet_clamp(octet x, int32_t limit) {
     return _mm512_max_epi32(_mm512_min_epi32(x, octet_splat(limit)), octet_splat(-limit));
 }

@@ -22,6 +22,9 @@ static inline octet octet_splat(int32_t value) {
 static inline int32x4_t clamp_four(int32x4_t x, int32_t limit) {
     return vmaxq_s32(vminq_s32(x, vdupq_n_s32(limit)), vdupq_n_s32(-limit));
 }
+static inline octet octet_add(octet a, octet b) {
+    return (octet){vaddq_s32(a.low, b.low), vaddq_s32(a.high, b.high)};
+}
 static inline octet octet_clamp(octet x, int32_t limit) {
     return (octet){clamp_four(x.low, limit), clamp_four(x.high, limit)};
 }

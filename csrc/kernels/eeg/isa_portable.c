@@ -23,6 +23,10 @@ static inline octet octet_splat(int32_t value) {
     for (int i = 0; i < OCTET; i++) x.lane[i] = value;
     return x;
 }
+static inline octet octet_add(octet a, octet b) {
+    for (int i = 0; i < OCTET; i++) a.lane[i] += b.lane[i];
+    return a;
+}
 static inline octet octet_clamp(octet x, int32_t limit) {
     for (int i = 0; i < OCTET; i++) x.lane[i] = saturate(x.lane[i], limit);
     return x;

@@ -8,6 +8,7 @@
 #define EAAD_EEG_KERNELS_H
 
 #include "edgeaad.h"
+#include "fixed.h"
 
 enum {
     OCTET = 8,
@@ -20,9 +21,9 @@ enum {
     FACTOR_ROWS = 4
 };
 
-/* y = b0 x + b1 x1 + b2 x2 + a1 y1 + a2 y2, in Q29. */
+/* y = b0 (x + x2) + b1 x1 + a1 y1 + a2 y2, in Q29. */
 typedef struct {
-    int32_t b0, b1, b2, a1, a2;
+    int32_t b0, b1, a1, a2;
 } biquad;
 enum { BIQUAD_STATE = 4 }; /* values for each column */
 
@@ -50,18 +51,29 @@ static inline size_t panel_offset(size_t panel) { return OCTET * OCTET * panel *
 /* The reciprocal of a square root in (0, 1]; false if it is too small to be trusted. */
 bool eaad_invert_pivot(int32_t square_q30, reciprocal *inverse);
 
+/* out = sample - offset, each saturating at EAAD_MAX_SAMPLE, or `before` for a lost value. ORs the
+ * bits that differ from `before` into `changes`, and returns them. */
+static inline int32_t remove_offset(int32_t *out, int32_t sample, int32_t offset, int32_t before,
+                                    int32_t *changes) {
+    int32_t swing = clamp32(clamp32(sample, EAAD_MAX_SAMPLE) - offset, EAAD_MAX_SAMPLE);
+    int32_t value = *out = sample == EAAD_LOST_VALUE ? before : swing;
+    *changes |= value ^ before;
+    return value ^ before;
+}
+
 typedef struct {
-    /* out = samples - offsets, each saturating at EAAD_MAX_SAMPLE, or `before` for a lost value.
-     * ORs what differs from `before` into `changes`, and says if anything did. */
+    /* `remove_offset` on a row. Says if anything changed. */
     bool (*remove_offsets)(int32_t *out, const int32_t *samples, const int32_t *offsets,
                            const int32_t *before, int32_t *changes, size_t n);
     /* out[width] = the weighted sum of rows[n_rows][width], with GUARD_BITS; width is a multiple
      * of 8. */
     void (*combine)(int32_t *out, const int32_t *rows, const int32_t *weights_q30, size_t n_rows,
                     size_t width);
-    /* Steps a cascade once, in place, on each of `width` columns. Saturates at FILTER_LIMIT. */
-    void (*filter)(int32_t *row, size_t width, const biquad *sections, size_t n_sections,
-                   int32_t *state);
+    /* Steps a cascade once on each of `width` columns. Saturates at FILTER_LIMIT. */
+    void (*filter)(int32_t *out, const int32_t *row, size_t width, const biquad *sections,
+                   size_t n_sections, int32_t *state);
+    /* The sum of |a - b| over filtered values. `size` gets that of |b|. */
+    int64_t (*distance)(const int32_t *a, const int32_t *b, size_t n, int64_t *size);
     /* Adds each value's magnitude to `magnitudes`, ANDs it with `keep`, and sums what is left. */
     int64_t (*weigh)(int32_t *row, const int32_t *keep, int64_t *magnitudes, size_t n);
     /* For a gain below 8. True if anything saturated, at EAAD_MAX_CONDITIONED. */
@@ -76,6 +88,8 @@ typedef struct {
     /* sums[i * width + j] += a[i] . b[j] over up to PRODUCT_STEPS steps. a.n is taken up to a
      * multiple of PRODUCT_ROWS at most, and b.n is a multiple of PRODUCT_COLUMNS. */
     void (*add_products)(int64_t *sums, size_t width, pair_table a, pair_table b, size_t n_steps);
+    /* sums[n_a][n_b] += a b' */
+    void (*add_outer)(int64_t *sums, const int16_t *a, size_t n_a, const int16_t *b, size_t n_b);
     /* Multiplies sums of up to 60 bits by 0 to 1. */
     void (*decay)(int64_t *sums, size_t n, int32_t keep_q30);
 
@@ -89,6 +103,8 @@ typedef struct {
     void (*panel_times)(int32_t *out, const cholesky *factor, size_t panel, const int32_t *x);
     /* Row `row` of the factor times x[n_panels * 8], in Q60. */
     int64_t (*row_times)(const cholesky *factor, size_t row, const int32_t *x);
+    /* out = matrix[n][n] x. */
+    void (*matrix_times)(int64_t *out, const int32_t *matrix, const int32_t *x, size_t n);
 } eeg_kernels;
 
 /* NULL if this CPU or build lacks `isa`. */
