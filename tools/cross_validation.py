@@ -56,6 +56,14 @@ def fingerprints(args):
                 )
 
 
+class Told(UnsupervisedReconstruction):
+    """Supervised, but with the same share of side information: it hears only the right talker."""
+
+    def summarise(self, recording):
+        found, right = super().summarise(recording), recording.attended[:1]
+        return replace(found, crosses=found.crosses[:, right], powers=found.powers[:, right])
+
+
 def order(args):
     n_listeners, minutes = (3, 1) if args.quick else (args.listeners, 8)
     people = [Listener(seed) for seed in range(n_listeners)]
@@ -63,24 +71,29 @@ def order(args):
         str(one.seed): [one.trial(60 * minutes, attended=i % 2) for i in range(6)] for one in people
     }
     published = UnsupervisedReconstruction(start="random", labelling="hard")
-    rungs = {
-        "listener-independent": (StimulusReconstruction(), {"split": "listener"}),
-        "unsupervised, as first published": (published, {}),
-        "the same with side information": (published, {"side_information": True}),
-        "unsupervised, by default": (UnsupervisedReconstruction(), {}),
-        "supervised": (StimulusReconstruction(), {}),
+    informed = {"side_information": True}
+    rungs = {  # each with the one that it should not fall below
+        "independent": (StimulusReconstruction(), {"split": "listener"}, None),
+        "unsupervised": (published, {}, "independent"),
+        "unsupervised, side information": (published, informed, "unsupervised"),
+        "supervised": (StimulusReconstruction(), {}, "unsupervised, side information"),
+        "supervised, side information": (
+            Told(labelling="hard"),
+            informed,
+            "unsupervised, side information",
+        ),
+        "unsupervised, by default": (UnsupervisedReconstruction(), {}, "unsupervised"),
     }
-    print("| Decoder | Accuracy at 10 s | Above the row before, ± standard error |")
-    before = None
-    for name, (decoder, settings) in rungs.items():
+    print("| Decoder | Accuracy at 10 s | Beside | Difference ± standard error |")
+    percents = {}
+    for name, (decoder, settings, lower) in rungs.items():
         result = evaluate({name: decoder}, cohort, [10], **settings).decoders[name]
-        each = 100 * np.array([one.accuracy[0] for one in result.listeners.values()])
+        percents[name] = 100 * np.array([one.accuracy[0] for one in result.listeners.values()])
         step = ""
-        if before is not None:
-            error = np.std(each - before, ddof=1) / np.sqrt(len(each))
-            step = f"{np.mean(each - before):+.1f} ± {error:.1f}"
-        print(f"| {name} | {each.mean():.1f}% | {step} |")
-        before = each
+        if lower:
+            gains = percents[name] - percents[lower]
+            step = f"{gains.mean():+.1f} ± {gains.std(ddof=1) / np.sqrt(len(gains)):.1f}"
+        print(f"| {name} | {percents[name].mean():.1f}% | {lower or ''} | {step} |", flush=True)
 
 
 def with_mtrfpy(listeners, windows, dtype):
@@ -184,7 +197,10 @@ if __name__ == "__main__":
     parser.add_argument("measure", choices=measures)
     parser.add_argument("data", type=Path, nargs="?")
     parser.add_argument("--listeners", type=int, default=20)
-    parser.add_argument("--decoders", default="sr,sr-unsupervised,sr-adaptive,cca,csp,rgc")
+    parser.add_argument(
+        "--decoders",
+        default="whitened,whitened-adaptive,sr,sr-unsupervised,sr-adaptive,cca,csp,rgc",
+    )
     parser.add_argument("--quick", action="store_true", help="only show that it runs")
     arguments = parser.parse_args()
     measures[arguments.measure](arguments)

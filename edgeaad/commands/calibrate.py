@@ -5,7 +5,6 @@ import json
 import logging
 import sys
 from contextlib import ExitStack, closing, suppress
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -28,13 +27,13 @@ from edgeaad.engine import Engine
 from edgeaad.errors import InputError
 from edgeaad.evaluation.chain import with_best_chain
 from edgeaad.evaluation.crossval import cross_validate
-from edgeaad.evaluation.significance import FEWEST_TRIALS
 from edgeaad.files.atomic import check_writable
 from edgeaad.files.channels import find_channels
 from edgeaad.files.load import load_recording
 from edgeaad.files.model import Model
 from edgeaad.files.readers.journal import Header
 from edgeaad.live import LiveLoop
+from edgeaad.significance import FEWEST_TRIALS
 from edgeaad.sources.stimulus import LoopedFile, SwappingPlayback
 
 log = logging.getLogger(__name__)
@@ -208,12 +207,8 @@ def _train(args: argparse.Namespace, paths: list[Path]) -> dict[str, Any]:
     decoder = DECODERS[args.decoder](**({} if args.decoder == "csp" else {"audio_delay": delay}))
     decoder.fit(trials)
     curve = cross_validate(decoder, trials, [w for w in WINDOWS if 2 * w <= args.seconds])
-    model, chance = decoder.model_, 1 / (trials[0].n_talkers or 2)
-    beats_chance = bool(decoder.validation_ and decoder.validation_.beats_chance)
-    if not model.needs_audio:
-        beats_chance &= curve.accuracy[0] > curve.threshold[0]
-        model = replace(model, branch=replace(model.branch, unproven=not beats_chance))
-    with_best_chain(model, decoder.validation_ if beats_chance else None).save(args.output)
+    model = with_best_chain(decoder.model_, decoder.validation_)
+    model.save(args.output)
     return {
         "model": str(args.output),
         "folder": str(args.folder),
@@ -221,8 +216,8 @@ def _train(args: argparse.Namespace, paths: list[Path]) -> dict[str, Any]:
         "channels": model.channels,
         "n_trials": len(trials),
         **vars(curve),
-        "chance": chance,
-        "beats_chance": beats_chance,
+        "chance": 1 / (trials[0].n_talkers or 2),
+        "beats_chance": bool(decoder.validation_ and decoder.validation_.beats_chance),
     }
 
 

@@ -3,7 +3,6 @@
 import argparse
 import json
 from collections.abc import Iterator
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +12,6 @@ from edgeaad.decoders import DECODERS, estimate_delay
 from edgeaad.decoders.base import Validation
 from edgeaad.errors import InputError
 from edgeaad.evaluation.chain import with_best_chain
-from edgeaad.evaluation.significance import FEWEST_TRIALS, threshold_of_runs
 from edgeaad.files.atomic import check_writable
 from edgeaad.files.dataset import find_recordings
 from edgeaad.files.model import Model, is_model
@@ -58,8 +56,7 @@ def main(args: argparse.Namespace) -> None:
     ).items()
     check_labels(paths, trials, decoder)
     decoder.fit(trials, args.window)
-    model, held_out = _judged_by_trials(decoder.model_, decoder.validation_)
-    model = with_best_chain(model, held_out)
+    model = with_best_chain(decoder.model_, decoder.validation_)
     model.save(args.output)
     report = {
         "model": str(args.output),
@@ -67,19 +64,9 @@ def main(args: argparse.Namespace) -> None:
         "channels": model.channels,
         "minutes": sum(trial.duration for trial in trials) / 60,
         "audio_delay": audio_delay,
-        **_findings(model, held_out),
+        **_findings(model, decoder.validation_),
     }
     print(json.dumps(report) if args.json else "\n".join(_describe(report, model)))
-
-
-def _judged_by_trials(model: Model, held_out: Validation | None) -> tuple[Model, Validation | None]:
-    """A direction model's errors come in runs, so its windows beat chance too easily."""
-    if model.needs_audio or not held_out or held_out.n_trials < FEWEST_TRIALS:
-        return model, held_out
-    if held_out.accuracy > threshold_of_runs(1 / model.branch.n_classes, held_out.leads):
-        return model, held_out
-    unproven = replace(model, branch=replace(model.branch, unproven=True))
-    return unproven, replace(held_out, beats_chance=False)
 
 
 def _findings(model: Model, held_out: Validation | None) -> dict[str, Any]:
@@ -99,9 +86,6 @@ def _describe(report: dict[str, Any], model: Model) -> Iterator[str]:
     if delay := report["audio_delay"]:
         yield f"The EEG comes {delay:+.2f} s after the audio; the model allows for that."
     held_out = report["validation"]
-    few_trials = not held_out or held_out["n_trials"] < FEWEST_TRIALS
-    if few_trials and not model.needs_audio and not model.branch.unproven:
-        yield f"With under {FEWEST_TRIALS} trials held out, it may steer by drift, not attention."
     if not held_out:
         needs = "several labelled recordings, to leave out in turn"
         yield f"Not validated: that takes {'labelled ensembles' if model.instruments else needs}."

@@ -1,5 +1,6 @@
 """What all decoders share: fitting in two steps, held-out checks, prediction and saving."""
 
+import logging
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -17,6 +18,9 @@ from edgeaad.files.model import Model
 from edgeaad.files.recording import UNKNOWN, Recording
 from edgeaad.native.binding import Floats
 from edgeaad.native.steering import check_window
+from edgeaad.significance import FEWEST_TRIALS, threshold_of_runs
+
+log = logging.getLogger(__name__)
 
 Summary = TypeVar("Summary")
 VALIDATION_FOLDS = 5
@@ -40,14 +44,10 @@ class Validation:
 
     accuracy: float
     n_windows: int
+    n_trials: int  # unbroken stretches of one label
     strength: float  # mean over RMS of the gate's evidence; 0 unless clearly above that
     beats_chance: bool
     rivals: Floats = field(repr=False)
-    leads: Floats = field(repr=False)  # what each stretch of one label adds above chance
-
-    @property
-    def n_trials(self) -> int:
-        return len(self.leads)
 
 
 class Decoder(ABC, Generic[Summary]):
@@ -75,7 +75,7 @@ class Decoder(ABC, Generic[Summary]):
         """Fit `model_` on the first recording's channels.
 
         With several recordings, `validation_` is measured too, and the model carries it as prior
-        evidence, so that it starts steering sooner.
+        evidence, so that it starts steering sooner. A direction model that fails never steers.
         """
         check_window(window)
         trials = same_channels([recordings] if isinstance(recordings, Recording) else recordings)
@@ -86,6 +86,12 @@ class Decoder(ABC, Generic[Summary]):
         if found := self.validation_:
             unproven = not (model.needs_audio or found.beats_chance)
             branch = replace(branch, strength=found.strength, unproven=unproven)
+        few_trials = not found or found.n_trials < FEWEST_TRIALS
+        if few_trials and not model.needs_audio and not branch.unproven:
+            log.warning(
+                "with under %d trials held out, the model may steer by drift, not attention",
+                FEWEST_TRIALS,
+            )
         self.model_ = replace(model, branch=branch)
         return self
 
@@ -133,11 +139,15 @@ class Decoder(ABC, Generic[Summary]):
             if model.branch.n_classes < whole.branch.n_classes:  # they lack the highest direction
                 continue
             scored += [self.score(model, trial, VALIDATION_WINDOW) for trial in held_out]
-        return validation_of(scored, [1 / talkers_of(trials[0], whole)] * len(scored))
+        chances = [1 / talkers_of(trials[0], whole)] * len(scored)
+        return validation_of(scored, chances, errs_in_runs=not whole.needs_audio)
 
 
-def validation_of(scored: Sequence[Scored], chances: Sequence[float]) -> Validation | None:
-    """`chances` is the accuracy of guessing in each of the held-out recordings."""
+def validation_of(
+    scored: Sequence[Scored], chances: Sequence[float], *, errs_in_runs: bool = False
+) -> Validation | None:
+    """`chances` is the accuracy of guessing in each of the held-out recordings. A decoder that
+    `errs_in_runs` beats chance too easily by windows, so whole stretches must bear it out."""
     evidence = np.concatenate([np.empty(0), *(part.evidence for part in scored)])
     if not evidence.any():
         return None
@@ -149,7 +159,9 @@ def validation_of(scored: Sequence[Scored], chances: Sequence[float]) -> Validat
     rivals = np.concatenate([part.rivals for part in scored])
     runs = [run for part in scored for run in np.split(part.correct, np.cumsum(part.lengths))]
     leads = np.array([run.sum() - chance * len(run) for run in runs if len(run)]) / n
-    return Validation(accuracy, n, strength, beats_chance, rivals, leads)
+    if errs_in_runs and leads.min() <= 0:
+        beats_chance &= accuracy > threshold_of_runs(chance, leads)
+    return Validation(accuracy, n, len(leads), strength, beats_chance, rivals)
 
 
 def _scored(engine: Engine, labelled: Iterable[tuple[int, Track]]) -> Scored:

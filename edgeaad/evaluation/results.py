@@ -9,15 +9,15 @@ import numpy as np
 
 from edgeaad.errors import InputError
 from edgeaad.evaluation.mesd import mesd
-from edgeaad.evaluation.significance import (
+from edgeaad.evaluation.switching import Switching, compare_followers, mean_over
+from edgeaad.native.binding import Floats
+from edgeaad.significance import (
     Interval,
     interval_over_listeners,
     interval_over_runs,
     threshold_of_guesses,
     threshold_of_runs,
 )
-from edgeaad.evaluation.switching import Switching, compare_followers, mean_over
-from edgeaad.native.binding import Floats
 
 
 @dataclass(frozen=True, eq=False)

@@ -41,7 +41,9 @@ def test_train_then_replay_is_the_python_engine(cli, tmp_path, decoder):
         "m.eaad",
         "--json",
     )
-    (report,) = lines_of(cli("train", *arguments))
+    trained = cli("train", *arguments)
+    assert ("may steer by drift" in trained.stderr) == (decoder == "csp")
+    report = json.loads(trained.stdout)
     assert (report["channels"], report["minutes"]) == (["T8", "T7", "Cz", "P7"], 2)
     assert report["validation"]["beats_chance"]
 

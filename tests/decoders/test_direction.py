@@ -76,6 +76,17 @@ def test_train_judges_a_direction_model_by_whole_trials(tmp_path, capsys, n_misl
     held_out = json.loads(capsys.readouterr().out)["validation"]
     assert held_out["accuracy"] > 0.65  # far above what as many independent windows reach
     assert held_out["beats_chance"] == proven != load_model(tmp_path / "m.eaad").branch.unproven
+    assert Csp().fit(trials).model_.branch.unproven != proven
+
+
+def test_with_few_trials_each_must_be_right_and_there_is_a_warning(caplog):
+    trials = [facing(i % 2, seed=i) for i in range(4)]
+    odd_one = Csp().fit([*trials, replace(facing(1, 8, seed=9), direction=np.zeros(8 * FS, int))])
+    assert odd_one.validation_.accuracy > 0.8
+    assert odd_one.model_.branch.unproven
+    assert not caplog.text
+    assert not Csp().fit(trials).model_.branch.unproven
+    assert "may steer by drift" in caplog.text
 
 
 def test_a_fold_that_lacks_a_direction_is_not_scored():

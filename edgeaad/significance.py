@@ -11,6 +11,9 @@ from edgeaad.native.binding import Floats
 LEVEL = 0.025  # in each tail
 FEWEST_TRIALS = 6  # below this, not even a perfect score is rarer than LEVEL
 Z = NormalDist().inv_cdf(1 - LEVEL)
+# Held-out trials train each other's models, so a chance likeness between two counts for both.
+# That doubles the variance of their sum, and a test that assumes independence must ask for more.
+CROSS_VALIDATED_LEVEL = NormalDist().cdf(-Z * 2**0.5)
 GRID = 2**15  # steps into which the leads' total size is cut
 Interval = tuple[float, float]
 
@@ -21,14 +24,15 @@ def threshold_of_guesses(chance: float, n_guesses: float) -> float:
     k = np.arange(n)
     steps = np.log((n - k) / (k + 1) * chance / (1 - chance))
     log_mass = n * np.log1p(-chance) + np.concatenate(([0], np.cumsum(steps)))
-    return _critical(np.exp(log_mass)) / n
+    return _critical(np.exp(log_mass), LEVEL) / n
 
 
 def threshold_of_runs(chance: float, leads: Floats) -> float:
     """The same for windows that err in runs, as a direction decoder's do when the EEG drifts.
 
     `leads` is what each run adds to the accuracy above chance. This is the sign-flip test: under
-    guessing, each could as well have fallen short by as much.
+    guessing, each could as well have fallen short by as much. Where the runs are too few to reach
+    its level, all of them must lead.
     """
     sizes = np.abs(leads[leads != 0])
     if len(sizes) < FEWEST_TRIALS:
@@ -40,11 +44,12 @@ def threshold_of_runs(chance: float, leads: Floats) -> float:
         mass[:reach] /= 2
         mass[shift : shift + reach] += mass[:reach]
         reach += shift
-    return min(chance + float(2 * _critical(mass) * step - sizes.sum()), 1.0)
+    level = max(CROSS_VALIDATED_LEVEL, 1.5 * 0.5 ** len(sizes))
+    return min(chance + float(2 * _critical(mass, level) * step - sizes.sum()), 1.0)
 
 
-def _critical(mass: Floats) -> int:
-    return int(np.searchsorted(np.cumsum(mass), 1 - LEVEL))
+def _critical(mass: Floats, level: float) -> int:
+    return int(np.searchsorted(np.cumsum(mass), 1 - level))
 
 
 def interval_over_listeners(accuracies: Sequence[float]) -> Interval:

@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from edgeaad.evaluation.significance import (
+from edgeaad.significance import (
+    CROSS_VALIDATED_LEVEL,
     FEWEST_TRIALS,
     LEVEL,
     interval_over_listeners,
@@ -20,13 +21,23 @@ def beats_chance(accuracies):
 def test_the_verdict_on_runs_is_that_of_the_exact_test():
     rng, verdicts = np.random.default_rng(0), []
     for _ in range(40):
-        leads = rng.normal(0.06, 0.1, 10)
+        leads = rng.normal(0.11, 0.1, 10)
         exact = stats.permutation_test(
             (leads,), np.mean, permutation_type="samples", alternative="greater"
         ).pvalue
         verdicts.append(beats_chance(0.5 + leads))
-        assert verdicts[-1] == (exact < LEVEL)
+        assert verdicts[-1] == (exact < CROSS_VALIDATED_LEVEL)
     assert 5 < sum(verdicts) < len(verdicts) - 5
+
+
+def test_trials_that_train_each_other_pass_by_chance_1_time_in_40():
+    """A nearest-mean classifier of noise, leaving one trial out."""
+    rng, labels, passes = np.random.default_rng(0), np.resize([1, -1], 20), []
+    for _ in range(400):
+        signed = rng.normal(size=(20, 30)) * labels[:, None]
+        margins = np.sum(signed * (signed.sum(axis=0) - signed), axis=1)
+        passes.append(beats_chance(stats.norm.cdf(margins / 50)))
+    assert np.mean(passes) < 1.5 * LEVEL
 
 
 def test_too_few_trials_prove_nothing():
