@@ -7,6 +7,7 @@ enum {
     CLOSE_Z_Q16 = 3 * ONE_Q16 / 2,
     PRIOR_Z_Q16 = 3 * ONE_Q16 / 2, /* a head start only: today's signal must supply the rest */
     SETTLED_Z = 5,                 /* the memory is long enough for this listener to get there */
+    LAPSE_Q16 = 7 * ONE_Q16,
     DEFAULT_MEMORY_MS = 120000,
     MIN_MEMORY_MS = 60000,
     MAX_MEMORY_MS = 600000,
@@ -39,16 +40,28 @@ void eaad_gate_fade(gate *g) {
     int32_t keep_squared_q30 = (int32_t)mul_q30(g->keep_q30, g->keep_q30);
     g->sum_q16 = g->sum_q16 * g->keep_q30 / ONE_Q30; /* towards 0, so that it gets there */
     g->squares_q32 = scale_q30(g->squares_q32, keep_squared_q30);
+    g->weight_q16 = g->weight_q16 * g->keep_q30 / ONE_Q30;
     g->count_q16 = g->count_q16 * keep_squared_q30 / ONE_Q30;
     g->prior_count_q16 = g->prior_count_q16 * keep_squared_q30 / ONE_Q30;
 }
 
 static int64_t root_q16(int64_t x_q16) { return eaad_sqrt((uint64_t)x_q16 << 16); }
 
+/* A long memory is slow to notice that the evidence has stopped. Page's cumulative sum is not. */
+static bool has_lapsed(gate *g, int32_t evidence_q16) {
+    int64_t mean_q16 = saturate(g->sum_q16 * ONE_Q16 / g->weight_q16, 16 * ONE_Q16);
+    int64_t power_q32 = eaad_ratio(g->squares_q32, g->count_q16, 16) + 1;
+    int64_t nats_q16 = eaad_ratio(mean_q16 * (mean_q16 / 2 - evidence_q16), power_q32, 16);
+    g->lapse_q16 = g->open ? max64(g->lapse_q16 + nats_q16, 0) : 0;
+    return g->lapse_q16 > LAPSE_Q16;
+}
+
 void eaad_gate_add(gate *g, int32_t evidence_q16) {
     g->sum_q16 += evidence_q16;
     g->squares_q32 += (int64_t)evidence_q16 * evidence_q16;
+    g->weight_q16 += ONE_Q16;
     g->count_q16 += ONE_Q16;
+    if (has_lapsed(g, evidence_q16)) g->sum_q16 = 0;
     int64_t own_z_q16 = g->sum_q16 * ONE_Q16 / (eaad_sqrt((uint64_t)g->squares_q32) + 1);
     int64_t z_q16 =
         (own_z_q16 * root_q16(g->count_q16) + PRIOR_Z_Q16 * root_q16(g->prior_count_q16)) /

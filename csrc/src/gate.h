@@ -7,8 +7,9 @@
 
 typedef struct {
     int32_t keep_q30; /* per window */
-    /* Over the windows, each of weight w and evidence u: the sums of w u, (w u)^2 and w^2. */
-    int64_t sum_q16, squares_q32, count_q16;
+    /* Over the windows, each of weight w and evidence u: the sums of w u, (w u)^2, w, w^2. */
+    int64_t sum_q16, squares_q32, weight_q16, count_q16;
+    int64_t lapse_q16; /* nats by which the latest windows fit no evidence better than its mean */
     int64_t prior_count_q16; /* the model's validation, as so many windows */
     bool open;
 } gate;

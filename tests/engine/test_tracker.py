@@ -49,17 +49,22 @@ def test_gains_obey_the_law_when_steering_and_are_neutral_otherwise():
     np.testing.assert_allclose(track.gains_db, law * steering[:, None], atol=0.011)
 
 
-def test_the_gate_is_a_fading_z_score_with_hysteresis():
-    rng = np.random.default_rng(1)
-    scores = rng.normal(0, 0.2, (4000, 2)) + 0.05 * np.repeat([1, 0, 1, 0], 1000)[:, None]
-    total, squares, is_open, expected = 0, 0, False, []
+def test_the_gate_is_a_fading_z_score_with_hysteresis_that_a_lapse_resets():
+    rng, keep = np.random.default_rng(1), 1 - 1 / 120
+    strengths = np.repeat([0.04, 0, 0.12, 0], 1000)
+    scores = rng.normal(0, 0.2, (4000, 2)) + strengths[:, None]
+    total = squares = weight = count = lapse = n_lapses = 0
+    is_open, expected = False, []
     for evidence in scores.sum(axis=1):
-        total, squares = (
-            total * (1 - 1 / 120) + evidence,
-            squares * (1 - 1 / 120) ** 2 + evidence**2,
-        )
+        total, weight = total * keep + evidence, weight * keep + 1
+        squares, count = squares * keep**2 + evidence**2, count * keep**2 + 1
+        mean = total / weight
+        lapse = is_open * max(lapse + mean * (mean / 2 - evidence) * count / squares, 0)
+        if lapse > 7:
+            total, n_lapses = 0, n_lapses + 1
         is_open = total / np.sqrt(squares) >= (1.5 if is_open else 3)
         expected.append(is_open)
+    assert n_lapses
     assert 0.3 < np.mean(expected) < 0.7
     np.testing.assert_array_equal(Tracker().process(scores).talker >= 0, expected)
 
