@@ -16,7 +16,7 @@ typedef struct {
 meter eaad_meter(uint32_t hop_ms, uint32_t level_q16, uint32_t rms_q16);
 /* Where it stands now, in the form that `eaad_meter` takes. */
 void eaad_meter_read(const meter *m, uint32_t *level_q16, uint32_t *rms_q16);
-/* Takes a window's scores, within +/- 2 or EAAD_NO_SCORE. */
+/* Takes a window's scores, within +/- 3 or EAAD_NO_SCORE. */
 void eaad_meter_add(meter *m, const int32_t *scores_q16, size_t n_talkers);
 int32_t eaad_meter_rms_q16(const meter *m);
 /* From 0 to 1. */

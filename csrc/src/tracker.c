@@ -68,17 +68,32 @@ eaad_status eaad_tracker_init(eaad_tracker **out, void *mem, size_t mem_bytes,
     return EAAD_OK;
 }
 
-/* A window's scores, centred if they are log-likelihoods, and bounded. False if it has none. */
+/* EAAD_NO_SCORE is below every score. */
+static int64_t best_of(const int32_t *scores_q16, size_t n_talkers) {
+    int64_t best_q16 = EAAD_NO_SCORE;
+    for (size_t k = 0; k < n_talkers; k++) best_q16 = max64(best_q16, scores_q16[k]);
+    return best_q16;
+}
+
+/* Bounds them from the best down, or one hopeless talker would push all the others into a tie. */
+static void centre_log_likelihoods(int32_t *scores_q16, size_t n_talkers) {
+    int64_t floor_q16 = best_of(scores_q16, n_talkers) - 2 * MAX_SCORE_Q16, sum_q16 = 0, n = 0;
+    for (size_t k = 0; k < n_talkers; k++)
+        if (scores_q16[k] != EAAD_NO_SCORE) sum_q16 += max64(scores_q16[k], floor_q16), n++;
+    for (size_t k = 0; k < n_talkers; k++)
+        if (scores_q16[k] != EAAD_NO_SCORE)
+            scores_q16[k] = (int32_t)(max64(scores_q16[k], floor_q16) - sum_q16 / n);
+}
+
+/* A window's scores, bounded, and centred if they are log-likelihoods. False if it has none. */
 static bool read_scores(const eaad_tracker *t, const eaad_decision *d, int32_t *scores_q16) {
-    int64_t sum_q16 = 0, n_scored = 0;
-    for (size_t k = 0; k < t->steering.n_talkers; k++)
-        if (d->scores_q16[k] != EAAD_NO_SCORE) sum_q16 += d->scores_q16[k], n_scored++;
-    if (d->state != EAAD_STATE_OK || n_scored == 0) return false;
-    int64_t centre_q16 = t->log_likelihoods ? sum_q16 / n_scored : 0;
-    for (size_t k = 0; k < t->steering.n_talkers; k++)
-        scores_q16[k] = d->scores_q16[k] == EAAD_NO_SCORE
-                            ? EAAD_NO_SCORE
-                            : saturate(d->scores_q16[k] - centre_q16, MAX_SCORE_Q16);
+    size_t n = t->steering.n_talkers;
+    if (d->state != EAAD_STATE_OK || best_of(d->scores_q16, n) == EAAD_NO_SCORE) return false;
+    for (size_t k = 0; k < n; k++) {
+        bool as_it_is = t->log_likelihoods || d->scores_q16[k] == EAAD_NO_SCORE;
+        scores_q16[k] = as_it_is ? d->scores_q16[k] : clamp32(d->scores_q16[k], MAX_SCORE_Q16);
+    }
+    if (t->log_likelihoods) centre_log_likelihoods(scores_q16, n);
     return true;
 }
 
@@ -109,11 +124,13 @@ static int64_t separation_q16(const eaad_tracker *t) {
  * likely than before. */
 static belief likelihoods(const eaad_tracker *t, const int32_t *scores_q16, int64_t apart_q16) {
     int64_t midway_q16 = attended_level_q16(t) * (10 + IGNORED_TENTHS) / 20;
+    int64_t excess_q16 = max64(best_of(scores_q16, t->steering.n_talkers) - MAX_NATS_Q16 / 2, 0);
     int32_t nats_q16[EAAD_MAX_TALKERS] = {0};
     for (size_t k = 0; k < t->steering.n_talkers; k++) {
         if (scores_q16[k] == EAAD_NO_SCORE) continue;
         int64_t above_q16 = eaad_meter_standardise_q16(&t->meter, scores_q16[k]) - midway_q16;
-        int64_t claimed_q16 = t->log_likelihoods ? scores_q16[k] : above_q16 * apart_q16 / ONE_Q16;
+        int64_t claimed_q16 =
+            t->log_likelihoods ? scores_q16[k] - excess_q16 : above_q16 * apart_q16 / ONE_Q16;
         nats_q16[k] = saturate(claimed_q16, MAX_NATS_Q16 / 2);
     }
     return eaad_belief_of(nats_q16, t->steering.n_talkers);

@@ -133,6 +133,14 @@ def test_belief_is_a_hidden_markov_filter_with_a_lead_for_the_leader(n_talkers, 
     assert n_led > 200
 
 
+@pytest.mark.parametrize("window", [[-10, 0, -30], [-1, 0, -900, -900], [-5, 0, -5, -np.inf]])
+def test_a_hopeless_talker_does_not_put_the_others_level(window):
+    tracker = Tracker(len(window), log_likelihoods=True)
+    for track in tracker.process([window] * 60), tracker.smooth([window] * 60):
+        assert track.talker[-1] == 1
+        assert track.gains_db[-1, 0] < -11
+
+
 @pytest.mark.parametrize("n_talkers", [2, 3])
 def test_the_smoother_is_forward_backward(n_talkers):
     scores, moves = moderate_log_likelihoods(300, n_talkers), transitions(n_talkers, 1, 40)
