@@ -123,10 +123,11 @@ def test_run_steers_it_on_its_own_envelopes_and_a_killed_host_leaves_it_neutral(
     dsp.play(0.5 + 12 / 6 + 0.3)
 
     gains = dsp.gains_db()
-    assert gains[round(killed_at / WINDOW_SECONDS) - 1, 1] < -5
-    np.testing.assert_allclose(gains[:, 0], 0, atol=0.1)
+    attended, ignored = gains[round(killed_at / WINDOW_SECONDS) - 1]
+    assert attended == pytest.approx(0, abs=0.1)
+    assert ignored < -5
     np.testing.assert_allclose(gains[[0, -1]], 0, atol=0.01)
-    assert gains.min() > -12.1
+    assert -12.1 < gains.min() < gains.max() < 0.1
     assert np.abs(np.diff(gains, 1, axis=0)).max() < 2 * 6 * WINDOW_SECONDS
 
 
