@@ -17,7 +17,10 @@ from edgeaad.files.readers import find_format
 from edgeaad.files.recording import UNKNOWN, Recording
 from edgeaad.files.text import printable
 
-UNITS = {"fs": "Hz", "audio_fs": "Hz", "duration": "s", "audio_duration": "s", "longest_gap": "s"}
+UNITS = {
+    **dict.fromkeys(["fs", "audio_fs"], "Hz"),
+    **dict.fromkeys(["duration", "audio_duration", "longest_gap", "audio_delay"], "s"),
+}
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -81,13 +84,15 @@ def _seconds_by_label(labels: NDArray[Any] | None, fs: float) -> dict[int, float
 def _describe_model(model: Model) -> dict[str, Any]:
     return {
         "kind": "model",
-        "decoder": model.branch.kind.name.lower(),
+        "decoder": "whitened" if model.companions else model.branch.kind.name.lower(),
+        "branches": [part.branch.kind.name.lower() for part in model.parts],
         "channels": model.channels,
         "needs_audio": model.needs_audio,
         "instruments": model.instruments or None,
         "fs": model.branch.front_end.rate,
         "bands": [f"{low:g}-{high:g}" for low, high in model.branch.front_end.bands],
         "reference": model.branch.reference.name.lower(),
+        "audio_delay": model.branch.front_end.delay if model.needs_audio else None,
         "unproven": model.branch.unproven,
     }
 

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import soundfile
 
-from edgeaad import load_recording
+from edgeaad import Model, load_recording
 from edgeaad.commands import main
 from support.eeg_files import board_rows, brainflow_text, eeg, gui_text
 from support.listeners import easy_model, easy_trial, with_audio
@@ -72,6 +72,13 @@ def test_info_on_a_model_and_on_audio(run, tmp_path):
     audio = json.loads(run("info one.ogg --json"))
     assert (audio["kind"], audio["n_talkers"], audio["duration"]) == ("audio", 1, 0.5)
     assert "no recording nowhere" in run("info nowhere", 2)
+
+
+def test_info_names_every_branch_and_the_delay(run, tmp_path):
+    Model.blank(["Cz"]).with_delay(0.25).save(tmp_path / "state")
+    model = json.loads(run("info state --json"))
+    assert (model["decoder"], model["audio_delay"]) == ("whitened", 0.25)
+    assert "reconstruction, whitened, self_taught" in run("info state")
 
 
 def test_a_files_text_cannot_command_the_terminal(run, tmp_path):
