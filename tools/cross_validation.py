@@ -168,10 +168,10 @@ def speed(args):
         print(f"| {name} | {seconds:.2f} | {' | '.join(ratios)} | {shares} |")
 
 
-def peak_bytes(trials):
+def peak_bytes(trials, name="sr"):
     tracemalloc.start()
     try:
-        evaluate({"sr": StimulusReconstruction()}, {"listener": trials}, [5])
+        evaluate({name: DECODERS[name]()}, {"listener": trials}, [5])
         return tracemalloc.get_traced_memory()[1]
     finally:
         tracemalloc.stop()

@@ -7,8 +7,9 @@ from typing import Any
 
 from edgeaad.commands.progress import progress_bar
 from edgeaad.decoders import Decoder, Music
+from edgeaad.decoders.base import Loader
 from edgeaad.errors import InputError
-from edgeaad.evaluation.music import Loader, evaluate_music
+from edgeaad.evaluation.music import evaluate_music
 from edgeaad.evaluation.tables import Row, aligned
 from edgeaad.files.text import printable
 from edgeaad.native.features import FEATURES

@@ -2,7 +2,7 @@
 
 import logging
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from math import sqrt
 from typing import Generic, Self, TypeVar
@@ -23,6 +23,7 @@ from edgeaad.significance import FEWEST_TRIALS, threshold_of_runs
 log = logging.getLogger(__name__)
 
 Summary = TypeVar("Summary")
+Loader = Callable[[], Recording]
 VALIDATION_FOLDS = 5
 VALIDATION_WINDOW = 1.0
 CLEAR_Z = 2
@@ -66,6 +67,10 @@ class Decoder(ABC, Generic[Summary]):
     @abstractmethod
     def summarise(self, recording: Recording) -> Summary:
         """All that fitting needs of one recording."""
+
+    def summarise_lazily(self, load: Loader) -> Summary:
+        """The same. A decoder that comes back to the recording may keep `load` in its place."""
+        return self.summarise(load())
 
     @abstractmethod
     def build(self, channels: Sequence[str], summaries: Sequence[Summary], window: float) -> Model:
@@ -131,14 +136,14 @@ class Decoder(ABC, Generic[Summary]):
         self, trials: list[Recording], summaries: list[Summary], whole: Model
     ) -> Validation | None:
         scored = []
-        for others, held_out in validation_folds(trials, summaries):
+        for others, held_out in validation_folds([t.stimulus for t in trials], summaries):
             try:
                 model = self.build(trials[0].channels, others, VALIDATION_WINDOW)
             except InputError:  # the rest lack a class, or have no usable samples
                 continue
             if model.branch.n_classes < whole.branch.n_classes:  # they lack the highest direction
                 continue
-            scored += [self.score(model, trial, VALIDATION_WINDOW) for trial in held_out]
+            scored += [self.score(model, trials[i], VALIDATION_WINDOW) for i in held_out]
         chances = [1 / talkers_of(trials[0], whole)] * len(scored)
         return validation_of(scored, chances, errs_in_runs=not whole.needs_audio)
 
@@ -186,14 +191,15 @@ def rivals_of(scores: Floats, attended: int) -> Floats:
 
 
 def validation_folds(
-    trials: Sequence[Recording], summaries: Sequence[Summary]
-) -> Iterator[tuple[list[Summary], list[Recording]]]:
-    """The summaries to fit on, and the trials held out. Those of one stimulus stay together."""
+    stimuli: Sequence[str | None], summaries: Sequence[Summary]
+) -> Iterator[tuple[list[Summary], list[int]]]:
+    """The summaries to fit on, and which trials are held out. Those of a stimulus stay together."""
     groups: dict[object, int] = {}
-    folds = [groups.setdefault(t.stimulus or t, len(groups)) % VALIDATION_FOLDS for t in trials]
+    keys = [stimulus or index for index, stimulus in enumerate(stimuli)]
+    folds = [groups.setdefault(key, len(groups)) % VALIDATION_FOLDS for key in keys]
     for fold in set(folds) if len(groups) > 1 else ():
         others = [summary for summary, its in zip(summaries, folds, strict=True) if its != fold]
-        yield others, [trial for trial, its in zip(trials, folds, strict=True) if its == fold]
+        yield others, [index for index, its in enumerate(folds) if its == fold]
 
 
 def same_channels(recordings: Iterable[Recording]) -> list[Recording]:

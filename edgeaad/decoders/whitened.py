@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from edgeaad.decoders.adaptive import AdaptiveReconstruction
-from edgeaad.decoders.base import VALIDATION_WINDOW, open_stream, validation_folds
+from edgeaad.decoders.base import VALIDATION_WINDOW, Loader, open_stream, validation_folds
 from edgeaad.decoders.features import Labels, condition
 from edgeaad.decoders.reconstruction import BackwardModel, StimulusReconstruction
 from edgeaad.errors import InputError
@@ -22,7 +23,8 @@ ENOUGH_WINDOWS = 900  # to weigh the branches by; the engine goes on weighing th
 class Sums(NamedTuple):
     plain: Int64
     whitened: Int64
-    recording: Recording
+    stimulus: str | None
+    load: Loader  # the branches are weighed by scoring it
 
 
 class Whitened(BackwardModel[Sums]):
@@ -36,13 +38,18 @@ class Whitened(BackwardModel[Sums]):
         return StimulusReconstruction().labels(recording)
 
     def summarise(self, recording: Recording) -> Sums:
+        return self.summarise_lazily(partial(Recording.pick, recording, recording.channels))
+
+    def summarise_lazily(self, load: Loader) -> Sums:
+        recording = load()
         labels, channels = self.labels(recording), recording.channels
         plain = condition(recording, labels, self._branch(channels).front_end, with_audio=True)
         branch = self._blank(channels).companions[0].branch
         whitener = Whitener(branch, len(channels), recording.n_talkers)
         for talker, rows in condition(recording, labels, branch.front_end, with_audio=True).runs():
             whitener.add(rows[:, 0], talker)
-        return Sums(self._statistics(plain, recording), whitener.statistics(), recording)
+        plain_sums = self._statistics(plain, recording)
+        return Sums(plain_sums, whitener.statistics(), recording.stimulus, load)
 
     def build(self, channels: Sequence[str], summaries: Sequence[Sums], window: float) -> Model:
         parts = self._parts(channels, summaries)
@@ -60,12 +67,12 @@ class Whitened(BackwardModel[Sums]):
     def _held_out_scores(self, channels: Sequence[str], summaries: Sequence[Sums]) -> list[Floats]:
         """Each branch's, of every talker in every window."""
         scores = [np.empty(0), np.empty(0)]
-        for others, held_out in validation_folds([sums.recording for sums in summaries], summaries):
+        for others, held_out in validation_folds([sums.stimulus for sums in summaries], summaries):
             try:
                 parts = self._parts(channels, others)
             except InputError:  # the rest have no usable samples
                 continue
-            for trial in held_out:
+            for trial in (summaries[index].load() for index in held_out):
                 scores = [np.r_[s, _scores(p, trial)] for s, p in zip(scores, parts, strict=True)]
                 if len(scores[0]) >= ENOUGH_WINDOWS * trial.n_talkers:
                     return scores

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from edgeaad.decoders.base import Decoder, answers, open_stream, rivals_of
+from edgeaad.decoders.base import Decoder, Loader, answers, open_stream, rivals_of
 from edgeaad.decoders.features import stretches
 from edgeaad.engine import Engine
-from edgeaad.evaluation.trials import Loader, stretch_starts
+from edgeaad.evaluation.trials import stretch_starts
 from edgeaad.files.model import Model
 from edgeaad.files.recording import UNKNOWN, Recording
 from edgeaad.native.binding import Floats

@@ -6,7 +6,8 @@ from functools import partial
 
 import numpy as np
 
-from edgeaad.evaluation.trials import Loader, Survey, have_one_label_each
+from edgeaad.decoders.base import Loader
+from edgeaad.evaluation.trials import Survey, have_one_label_each
 from edgeaad.files.recording import UNKNOWN, Recording
 
 MISMATCHED, PERMUTED, WITHIN_TRIAL = "mismatched-audio", "permuted-labels", "within-trial"

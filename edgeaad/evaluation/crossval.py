@@ -123,7 +123,7 @@ def _check_split(
         raise InputError("side information goes with the split by trial; leave one of them out")
     takers = [one for one in map(unwrapped, decoders.values()) if hasattr(one, "prior")]
     if not takers or any(decoder.prior is not None for decoder in takers):
-        raise InputError("side information is for sr-unsupervised or sr-adaptive, without a prior")
+        raise InputError("side information is for a decoder that needs no labels and has no prior")
 
 
 def _applicable(

@@ -76,7 +76,8 @@ class Session:
         """What this listener can teach the others."""
         pupil = self.plan.pupil or self.plan.decoder
         return [
-            (t, pupil.summarise(load())) for t, load in zip(self.trials, self.loaders, strict=True)
+            (t, pupil.summarise_lazily(load))
+            for t, load in zip(self.trials, self.loaders, strict=True)
         ]
 
     def tallies(self, others: Sequence[Lesson] = ()) -> list[Tally]:
@@ -89,7 +90,7 @@ class Session:
             outside = self._leave_out(surveys)
         if not in_order and not plan.across_listeners:
             own = self._own_teachers()
-            summaries = [plan.decoder.summarise(load()) for load in self.loaders]
+            summaries = [plan.decoder.summarise_lazily(load) for load in self.loaders]
         held_out = defaultdict(list)
         for index, trial in enumerate(self.trials):
             if trial.labelled:

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from edgeaad.decoders.base import choices
+from edgeaad.decoders.base import Loader, choices
 from edgeaad.decoders.features import stretches
 from edgeaad.decoders.music import Music, Solo, is_solo
 from edgeaad.engine import Engine
@@ -22,8 +22,6 @@ from edgeaad.native.steering import check_window
 
 ENSEMBLES = {2: "duet", 3: "trio", 4: "quartet"}
 SHUFFLED_SECONDS = 10
-
-Loader = Callable[[], Recording]
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """Trials that are loaded only when they are needed, and the little that is kept of each."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -8,12 +8,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from edgeaad.decoders.base import Decoder
+from edgeaad.decoders.base import Decoder, Loader
 from edgeaad.errors import InputError
 from edgeaad.evaluation.recurring import Heard, heard_in
 from edgeaad.files.recording import UNKNOWN, Recording
 
-Loader = Callable[[], Recording]
 Trial = Recording | Loader
 KEPT_BYTES = 8 * 2**20  # spares a short session from being read again at each step
 

@@ -146,15 +146,16 @@ def test_an_executor_changes_nothing_and_progress_reaches_its_end():
     assert steps == [("u", n_done, 4) for n_done in range(5)]
 
 
-def test_memory_grows_by_little_more_than_each_trials_statistics(monkeypatch):
+@pytest.mark.parametrize("name", ["sr", "whitened"])
+def test_memory_grows_by_little_more_than_each_trials_statistics(monkeypatch, name):
     def trial(seed):
         rng = np.random.default_rng(seed)
         signals = rng.normal(0, 10, (200 * 64, 8))
         return Recording(signals[:, :6], 64, CHANNELS, signals[:, 6:], attended=np.zeros(200 * 64))
 
     monkeypatch.setattr(shelves, "KEPT_BYTES", 0)
-    few, many = (peak_bytes([partial(trial, seed) for seed in range(n)]) for n in (3, 13))
-    assert (many - few) / 10 < trial(0).eeg.nbytes / 20
+    few, many = (peak_bytes([partial(trial, seed) for seed in range(n)], name) for n in (4, 10))
+    assert (many - few) / 6 < trial(0).eeg.nbytes / 20
 
 
 @pytest.mark.parametrize(
