@@ -11,7 +11,10 @@
 enum {
     SNAPSHOT_BITS = 24,
     SOUND_SUMS = SOUND_TAPS * N_SOUND_FEATURES,
-    SOUND_RIDGE_SHARE = 16 /* speech is far more alike from lag to lag than any response to it */
+    USUAL_LATENCY = 4, /* in samples: 125 ms at 32 Hz */
+    LATENCY_SPREAD = 5,
+    PRIOR_SAMPLES = 4800,
+    SOUND_RIDGE_SHARE = 10 /* speech is far more alike from lag to lag than any response to it */
 };
 
 static size_t cross_length(size_t n_lags, size_t n_channels) {
@@ -35,8 +38,7 @@ bool eaad_whitener_statistics_possible(const int64_t *statistics, size_t n_lags,
 eaad_whitener eaad_whitener_lay_out(arena *a, const eaad_learner_config *config) {
     size_t n = config->n_channels, n_lags = config->n_lags;
     eaad_learner_config eeg = *config;
-    eaad_learner_config sound = {
-        .n_channels = N_SOUND_FEATURES, .n_lags = SOUND_LAGS, .isa = config->isa};
+    eaad_learner_config sound = {.n_channels = SOUND_TAPS, .n_lags = 1, .isa = config->isa};
     eeg.n_talkers = 1;
     eeg.reference = EAAD_REFERENCE_RECORDED;
     eaad_whitener w = {.n_channels = n,
@@ -48,6 +50,7 @@ eaad_whitener eaad_whitener_lay_out(arena *a, const eaad_learner_config *config)
     w.eeg = arena_take(a, n_lags * n * sizeof *w.eeg);
     w.sound = arena_take(a, w.n_cross_lags * N_SOUND_FEATURES * sizeof *w.sound);
     w.sums = arena_take(a, sums_length(&w) * sizeof *w.sums);
+    w.sound_matrix = arena_take(a, SOUND_TAPS * SOUND_TAPS * sizeof *w.sound_matrix);
     w.sound_solver = eaad_solver_lay_out(a, &sound);
     w.cross = arena_take(a, cross_length(n_lags, n) * sizeof *w.cross);
     w.coupling = arena_take(a, SOUND_TAPS * n * sizeof *w.coupling);
@@ -130,18 +133,35 @@ eaad_status eaad_whitener_restore(eaad_whitener *w, const int64_t *statistics) {
     return eaad_learner_restore(&w->learner, statistics);
 }
 
+/* The ridge of a tap, in 256ths of the mean power. Responses gather about one latency, so taps far
+ * from it must earn their weight, until there is data enough to outweigh that. */
+static int64_t ridge_q8(size_t tap, int64_t n_samples) {
+    int64_t off = (int64_t)(SOUND_LAGS - 1 - tap / N_SOUND_FEATURES) - USUAL_LATENCY;
+    int64_t prior_q8 = 256 * 4 * PRIOR_SAMPLES / (n_samples + PRIOR_SAMPLES);
+    return 256 / SOUND_RIDGE_SHARE + prior_q8 * off * off / (LATENCY_SPREAD * LATENCY_SPREAD);
+}
+
+/* With that ridge the matrix is not Toeplitz, so the solver takes each tap for a channel. */
 static void start_factoring_sound(eaad_whitener *w) {
-    enum { BLOCK = N_SOUND_FEATURES * N_SOUND_FEATURES };
-    const int64_t *oldest_first = w->sums + cross_length(w->n_lags, w->n_channels);
-    int64_t blocks[SOUND_LAGS][BLOCK];
-    for (size_t lag = 0; lag < SOUND_LAGS; lag++)
-        memcpy(blocks[lag], oldest_first + (SOUND_LAGS - 1 - lag) * BLOCK, sizeof blocks[lag]);
-    for (size_t i = 0; i < BLOCK; i += N_SOUND_FEATURES + 1)
-        blocks[0][i] += blocks[0][i] / SOUND_RIDGE_SHARE;
-    lagged_sums sums = {.n_channels = N_SOUND_FEATURES,
-                        .n_lags = SOUND_LAGS,
-                        .width = N_SOUND_FEATURES,
-                        .covariance = &blocks[0][0]};
+    int32_t by_lag[SOUND_LAGS][N_SOUND_FEATURES][N_SOUND_FEATURES];
+    eaad_narrow(&by_lag[0][0][0], w->sums + cross_length(w->n_lags, w->n_channels), SOUND_SUMS,
+                SNAPSHOT_BITS);
+    int64_t *matrix = w->sound_matrix, power = 0;
+    for (size_t f = 0; f < N_SOUND_FEATURES; f++)
+        power += by_lag[SOUND_LAGS - 1][f][f] / N_SOUND_FEATURES;
+    for (size_t i = 0; i < SOUND_TAPS; i++) {
+        for (size_t j = i; j < SOUND_TAPS; j++) {
+            size_t lag = j / N_SOUND_FEATURES - i / N_SOUND_FEATURES;
+            matrix[i * SOUND_TAPS + j] = matrix[j * SOUND_TAPS + i] =
+                by_lag[SOUND_LAGS - 1 - lag][i % N_SOUND_FEATURES][j % N_SOUND_FEATURES];
+        }
+        matrix[i * (SOUND_TAPS + 1)] += power * ridge_q8(i, w->learner.sums.n_samples) / 256;
+    }
+    lagged_sums sums = {.n_channels = SOUND_TAPS,
+                        .n_lags = 1,
+                        .width = SOUND_TAPS,
+                        .n_samples = INT32_MAX, /* so that the solver adds no ridge to speak of */
+                        .covariance = matrix};
     eaad_solver_start_factoring(&w->sound_solver, &sums, NULL);
 }
 
@@ -154,16 +174,15 @@ void eaad_whitener_start_solving(eaad_whitener *w, const uint8_t *health) {
     w->coupling_peak = 0;
 }
 
-/* A feature that is always 0, as the onsets of a steady tone are, has no taps. */
+/* The solver leaves out those that are next to silent. */
 static size_t n_taps(const eaad_whitener *w) { return w->sound_solver.factor.n; }
 
 /* One tap's covariance with each lag of the EEG becomes that with its whitened residual. */
 static void whiten_eeg(eaad_whitener *w, size_t tap) {
     solver *s = &w->learner.solver;
-    size_t n = s->n_channels, n_features = w->sound_solver.n_channels;
-    size_t feature = w->sound_solver.channels[tap % n_features];
+    size_t n = s->n_channels;
     for (size_t lag = 0; lag < w->n_lags; lag++) {
-        size_t row = (tap / n_features + w->n_lags - 1 - lag) * N_SOUND_FEATURES + feature;
+        size_t row = w->sound_solver.channels[tap] + (w->n_lags - 1 - lag) * N_SOUND_FEATURES;
         for (size_t i = 0; i < n; i++)
             s->vector[lag * n + i] = w->cross[row * w->n_channels + s->channels[i]];
     }

@@ -32,7 +32,8 @@ struct eaad_whitener {
     int64_t *sums;
 
     whitener_phase phase;
-    size_t n_done; /* in this phase */
+    size_t n_done;         /* in this phase */
+    int64_t *sound_matrix; /* [SOUND_TAPS][SOUND_TAPS] */
     solver sound_solver;
     int32_t *cross;    /* a snapshot */
     int32_t *coupling; /* [SOUND_TAPS][n_channels]: of whitened sound with whitened EEG */

@@ -46,17 +46,20 @@ def test_the_pairs_are_canonical_for_the_residual_of_an_autoregression(isa, n_ch
     sound = lagged(sound_features(rows[:, -1].astype(float)), SOUND_LAGS)[: len(rows)]
     past, now = eeg[:, :-n_channels], eeg[:, -n_channels:]
     residual = now - past @ np.linalg.lstsq(past, now, rcond=None)[0]
-    (eeg_basis, _), (sound_basis, _) = (linalg.qr(x, mode="economic") for x in (residual, sound))
+    eeg_basis, _ = linalg.qr(residual, mode="economic")
+    latencies, covariance = np.repeat(np.arange(SOUND_LAGS)[::-1], 2), sound.T @ sound
+    ridge = 0.1 + 4 / (1 + len(rows) / 4800) * ((latencies - 4) / 5) ** 2
+    covariance += np.diag(ridge) * covariance.diagonal().mean()
+    sound_basis = sound @ linalg.inv(linalg.cholesky(covariance))
     left, correlations, right = np.linalg.svd(eeg_basis.T @ sound_basis)
 
     eeg_filters, sound_filters = np.split(solved(rows, isa), [N_PAIRS * N_LAGS * n_channels])
     responses = eeg @ eeg_filters.reshape(N_PAIRS, -1).T
     expected = sound @ sound_filters.reshape(N_PAIRS, -1).T
-    for pair in (0, 1):  # shrinkage is all that differs
-        assert abs(np.corrcoef(responses[:, pair], eeg_basis @ left[:, pair])[0, 1]) > 0.97
-        assert abs(np.corrcoef(expected[:, pair], sound_basis @ right[pair])[0, 1]) > 0.95
-        found = np.corrcoef(responses[:, pair], expected[:, pair])[0, 1]
-        assert found == pytest.approx(correlations[pair], rel=0.1)
+    for pair in (0, 1):  # the EEG's shrinkage is all that differs
+        assert abs(np.corrcoef(responses[:, pair], eeg_basis @ left[:, pair])[0, 1]) > 0.98
+        assert abs(np.corrcoef(expected[:, pair], sound_basis @ right[pair])[0, 1]) > 0.995
+        assert responses[:, pair] @ expected[:, pair] > 0
     scales = responses.std(axis=0)
     assert scales[1] / scales[0] == pytest.approx(correlations[1] / correlations[0], rel=0.15)
 
