@@ -43,7 +43,7 @@ from edgeaad.simulation.music import MusicListener
 Stems = dict[str, np.ndarray]  # each (n_samples, 1 or 2)
 SOLO_SECONDS = 900  # of each instrument
 SONG_SECONDS, EXCERPT_SECONDS = 240, 24
-STRENGTHS = 0.5, 1, 2, 4, 8
+STRENGTHS = 0.5, 1, 3, 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,7 +97,7 @@ def calibrate(passages: list[Passage], args: argparse.Namespace) -> None:
 
 
 def decoding(passages: list[Passage], args: argparse.Namespace) -> None:
-    """Two listeners a passage attend to each instrument of every duet and trio."""
+    """A listener for each passage attends to each instrument of every duet and trio."""
     windows = [1, 10] if args.quick else [1, 10, 30, 60]
 
     def line_ups(passage: Passage) -> list[tuple[tuple[str, ...], int]]:
@@ -123,7 +123,7 @@ def decoding(passages: list[Passage], args: argparse.Namespace) -> None:
             partial(lambda *key, index: session(*key)[index], passage, seed, index=index)
             for index in range(len(passage.solos) + len(line_ups(passage)))
         ]
-        for seed, passage in enumerate(passages * (1 if args.quick else 2), args.first_seed)
+        for seed, passage in enumerate(passages, args.first_seed)
     }
     report = evaluate_music(Music(), list(FEATURES), listeners, windows)
     alone = evaluate_music(Music(own_solos_only=True), ["gammatone"], listeners, windows)
@@ -178,7 +178,7 @@ def separated_cases(
     baselines = ["mixture", "blind NMF", "solo's dictionary", "shuffled EEG", "EEG"]
     variants = ["EEG, no contrast", "EEG, decoder updated"]
     song = 12 if args.quick else SONG_SECONDS
-    plan = [(2, song, ["EEG", *variants * (strength == STRENGTHS[-1])])]
+    plan = [(2, song, ["EEG"])]
     if strength == 1:
         plan = [
             (2, song, baselines + variants),
