@@ -135,7 +135,7 @@ class Decoder(ABC, Generic[Summary]):
     def _validate(
         self, trials: list[Recording], summaries: list[Summary], whole: Model
     ) -> Validation | None:
-        scored = []
+        scored, chances = [], []
         for others, held_out in validation_folds([t.stimulus for t in trials], summaries):
             try:
                 model = self.build(trials[0].channels, others, VALIDATION_WINDOW)
@@ -144,7 +144,7 @@ class Decoder(ABC, Generic[Summary]):
             if model.branch.n_classes < whole.branch.n_classes:  # they lack the highest direction
                 continue
             scored += [self.score(model, trials[i], VALIDATION_WINDOW) for i in held_out]
-        chances = [1 / talkers_of(trials[0], whole)] * len(scored)
+            chances += [1 / talkers_of(trials[i], whole) for i in held_out]
         return validation_of(scored, chances, errs_in_runs=not whole.needs_audio)
 
 

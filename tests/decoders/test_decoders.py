@@ -169,3 +169,11 @@ def test_fixed_point_decides_as_float64_does(real_data, channels):
             same.extend(choices(engine.track(stream).scores) == expected.argmax(axis=1))
     print(f"{sum(same)} of {len(same)} decisions are the same")
     assert np.mean(same) >= 0.99
+
+
+def test_chance_is_that_of_each_trials_own_talkers():
+    trials = [easy_trial(40, n_talkers=n, seed=seed) for seed, n in enumerate([4, 2, 2, 2, 2])]
+    deaf = [replace(trial, eeg=trial.eeg[::-1]) for trial in trials]
+    held_out = StimulusReconstruction().fit(deaf).validation_
+    assert held_out.accuracy > 0.35  # far above the first trial's chance
+    assert not held_out.beats_chance
