@@ -15,7 +15,7 @@ import soundfile
 
 from edgeaad import load_model, load_recording
 from edgeaad.commands import main
-from edgeaad.decoders import Csp, StimulusReconstruction
+from edgeaad.decoders import Csp, Whitened
 from edgeaad.files.readers.journal import Journal
 from edgeaad.simulation.cyton import CytonEmulator
 from support.streaming import AUDIO_FS, plain_listener
@@ -32,7 +32,7 @@ def trial():
 def given(tmp_path_factory, trial):
     folder = tmp_path_factory.mktemp("given")
     training = [plain_listener(20, seed) for seed in (1, 2)]
-    StimulusReconstruction().fit(training).save(folder / "listener.eaad")
+    Whitened().fit(training).save(folder / "listener.eaad")
     sides = [replace(r, direction=np.full(len(r.eeg), side)) for side, r in enumerate(training)]
     Csp().fit(sides).save(folder / "direction.eaad")
     soundfile.write(folder / "talkers.wav", trial.audio, AUDIO_FS)
@@ -81,19 +81,23 @@ def read_until(process, wanted):
 
 def test_sigterm_saves_and_the_next_run_goes_on_with_the_same_delay(board, edgeaad, given):
     seed = f"--model={given}/listener.eaad"
-    with started(*board(), seed, "--state=state", "--audio-delay=0.02") as process:
+    with started(*board(), seed, "--state=state", "--audio-delay=0.02", "--record=a") as process:
         read_until(process, lambda decision: decision["t"] >= 66)
         process.send_signal(signal.SIGTERM)
         process.communicate()
     assert process.returncode == 0
     saved = load_model("state")
     assert not np.array_equal(saved.weights, load_model(given / "listener.eaad").weights)
+    assert [part.statistics.any() for part in saved.parts] == [True] * 3
+    added = {"link": None, "accuracy": None}
+    replayed = [decision | added for decision in edgeaad("replay", "a", "--json")]
+    assert replayed == [decision | added for decision in Journal("a").decisions()]
     for number, options in enumerate([[seed, "--audio-delay=0.02"], []]):
         saved = load_model("state")
         edgeaad(*board(), *options, "--state=state", f"--record={number}", "--duration=3")
         assert Journal(str(number)).header.model.to_bytes() == saved.to_bytes()
         assert load_model("state").branch.front_end.delay == 0.02
-    assert sorted(path.name for path in Path().iterdir()) == ["0", "1", "state"]
+    assert sorted(path.name for path in Path().iterdir()) == ["0", "1", "a", "state"]
 
 
 def test_replay_gives_the_runs_decisions_through_gaps_and_a_lost_board(
