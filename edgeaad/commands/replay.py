@@ -82,9 +82,7 @@ def _write_smoothed(path: Path, engine: Engine, scores: Floats, dwell: float | N
     tracker = Tracker(engine.n_talkers, engine.hop, dwell=dwell)
     track = tracker.smooth(scores.reshape(-1, engine.n_talkers))
     if not np.any(track.talker != UNKNOWN):
-        raise InputError(
-            "the EEG does not measurably follow the talkers, so there are no labels"
-        )
+        raise InputError("the EEG does not measurably follow the talkers, so there are no labels")
     sure = track.p.max(axis=1) >= SURE
     write_labels(path, np.where(sure, track.talker, UNKNOWN), engine.hop)
 

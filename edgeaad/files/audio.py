@@ -1,6 +1,7 @@
 """Audio files with a talker in each channel."""
 
-from collections.abc import Iterator
+import wave
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -26,6 +27,9 @@ def open_audio(path: StrPath) -> Iterator[Any]:
         raise InputError(f"cannot read {path} as audio; use WAV, FLAC or OGG ({error})") from error
 
 
+Audio = tuple[np.ndarray, int] | tuple[None, None]  # samples and their rate, if there are any
+
+
 def check_talkers(n_channels: int, source: object) -> None:
     if n_channels < 2:
         raise InputError(
@@ -41,3 +45,10 @@ def read_audio(path: StrPath) -> tuple[NDArray[np.float32], int]:
         if file.frames * file.channels * 4 > MAX_BYTES:
             raise InputError(f"{path} is cut short or unpacks to over {MAX_BYTES >> 30} GiB")
         return file.read(dtype="float32"), file.samplerate
+
+
+def write_wav(path: Path, blocks: Iterable[np.ndarray], n_channels: int, audio_fs: int) -> None:
+    with wave.open(str(path), "wb") as file:
+        file.setparams((n_channels, 2, audio_fs, 0, "NONE", ""))
+        for block in blocks:
+            file.writeframesraw(quantize_audio(block, n_channels).tobytes())
