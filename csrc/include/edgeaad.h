@@ -599,6 +599,11 @@ EAAD_API void eaad_learner_forget(eaad_learner *learner, int32_t keep_q30);
 /* Applies the reference and automatic shrinkage, and solves for weights [n_lags][n_channels].
  * A channel that was next to silent gets none. EAAD_E_SINGULAR leaves them as they were. */
 EAAD_API eaad_status eaad_learner_solve(eaad_learner *learner, int16_t *weights);
+/* The same for each of `crosses`, [n][n_lags][n_channels], in place of the learner's own cross
+ * sums. They share one factorisation, which is nearly all the work. It stops at the first that
+ * fails. */
+EAAD_API eaad_status eaad_learner_solve_each(eaad_learner *learner, const int64_t *crosses,
+                                             size_t n, int16_t *weights);
 
 /* Statistics are sums in the recorded reference, so those of separate recordings add:
  * the number of samples; then s(t - l) x_c(t) as [n_lags][n_channels]; then x_i(t - l) x_j(t) as

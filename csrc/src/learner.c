@@ -166,6 +166,19 @@ eaad_status eaad_learner_solve(eaad_learner *l, int16_t *weights) {
     return reached == SOLVER_DONE ? EAAD_OK : EAAD_E_SINGULAR;
 }
 
+eaad_status eaad_learner_solve_each(eaad_learner *l, const int64_t *crosses, size_t n,
+                                    int16_t *weights) {
+    size_t length = l->sums.n_lags * l->sums.n_channels;
+    if (!eaad_sums_possible(crosses, n * length)) return EAAD_E_ARG;
+    eaad_learner_start_factoring(l, NULL);
+    bool solved = l->solver.state != SOLVER_FAILED;
+    for (size_t i = 0; i < n && solved; i++) {
+        eaad_solver_aim(&l->solver, crosses + i * length, l->sums.n_channels);
+        solved = eaad_solver_continue(&l->solver, SIZE_MAX, weights + i * length) == SOLVER_DONE;
+    }
+    return solved ? EAAD_OK : EAAD_E_SINGULAR;
+}
+
 size_t eaad_statistics_length(size_t n_lags, size_t n_channels) {
     return 1 + n_lags * n_channels * (1 + n_channels);
 }

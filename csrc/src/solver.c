@@ -171,14 +171,18 @@ void eaad_solver_start_factoring(solver *s, const lagged_sums *sums, const uint8
 
 void eaad_solver_start(solver *s, const lagged_sums *sums, const uint8_t *health) {
     eaad_solver_start_factoring(s, sums, health);
-    if (s->state == SOLVER_FAILED) return;
+    if (s->state != SOLVER_FAILED) eaad_solver_aim(s, sums->cross, sums->width);
+}
+
+void eaad_solver_aim(solver *s, const int64_t *crosses, size_t width) {
     for (size_t lag = 0; lag < s->n_lags; lag++) {
         int64_t *cross = s->vector + lag * s->n_channels;
-        gather_row(s, cross, sums->cross + lag * sums->width);
+        gather_row(s, cross, crosses + lag * width);
         int64_t common = common_part(s, cross);
         for (size_t i = 0; i < s->n_channels; i++) cross[i] -= common;
     }
-    if (!fit_right_side(s)) s->state = SOLVER_FAILED;
+    s->n_forward = s->n_backward = 0;
+    s->state = fit_right_side(s) ? SOLVER_BUSY : SOLVER_FAILED;
 }
 
 bool eaad_solver_factor(solver *s) {

@@ -43,6 +43,8 @@ solver eaad_solver_lay_out(arena *a, const eaad_learner_config *config);
 /* Takes a snapshot of `sums`, which are then free to change. Only channels whose
  * `health` is good get a weight; NULL means all. */
 void eaad_solver_start(solver *s, const lagged_sums *sums, const uint8_t *health);
+/* Starts on other cross sums, [n_lags][width], and keeps the factor, which must not have failed. */
+void eaad_solver_aim(solver *s, const int64_t *crosses, size_t width);
 /* How many of so many steps each sample must take, to finish within a quarter of a second. */
 static inline size_t steps_per_sample(size_t n_steps, uint32_t rate_hz) {
     return 4 * n_steps / rate_hz + 1;

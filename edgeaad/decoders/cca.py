@@ -47,15 +47,16 @@ class Cca(BackwardModel[Moments]):
 
     def build(self, channels: Sequence[str], summaries: Sequence[Moments], window: float) -> Model:
         statistics, cross, auto = (np.sum(parts, axis=0) for parts in zip(*summaries, strict=True))
-        backward = self._solve(channels, statistics)
-        n_lags, n = backward.branch.n_lags, len(channels)
+        self._check_learned(statistics)
+        branch = self._branch(channels)
+        n_lags, n = branch.n_lags, len(channels)
         if n_lags < CCA_PAIRS:
             raise InputError(f"CCA needs {CCA_PAIRS} lags or more: raise tmax")
         lags = np.arange(n_lags)
         # Row (l, c) is the EEG l samples on; column m is the envelope, from the oldest.
         crosses = cross[lags[:, None] + lags[::-1]].transpose(0, 2, 1)
         blocks = statistics[1 + n_lags * n :].reshape(n_lags, n, n)
-        reference = np.eye(n) - (backward.branch.reference == Reference.AVERAGE) / n
+        reference = np.eye(n) - (branch.reference == Reference.AVERAGE) / n
         filters = _envelope_filters(
             block_toeplitz(reference @ blocks @ reference),
             (reference @ crosses).reshape(-1, n_lags),
@@ -63,9 +64,9 @@ class Cca(BackwardModel[Moments]):
         )
         targets = filters @ crosses.reshape(-1, n_lags).T
         targets = np.rint(targets * 2**30 / np.abs(targets).max(axis=1, keepdims=True))
-        eeg_filters = [self._solve_for(channels, statistics, target).weights for target in targets]
+        eeg_filters = self._solve_each(channels, statistics, targets)
         weights = np.concatenate([*eeg_filters, filters.ravel()])
-        branch = replace(backward.branch, kind=Kind.CCA)
+        branch = replace(branch, kind=Kind.CCA)
         return Model(tuple(channels), branch, weights, targets.astype(np.int32), statistics)
 
 

@@ -12,7 +12,7 @@ from edgeaad.errors import InputError
 from edgeaad.files.channels import find_channels
 from edgeaad.files.model import Model
 from edgeaad.files.recording import UNKNOWN, Recording
-from edgeaad.native.binding import Floats, Int64, to_fixed
+from edgeaad.native.binding import Floats, Int16, Int64, to_fixed
 from edgeaad.native.learner import Learner
 from edgeaad.native.model import Branch, Reference
 
@@ -66,13 +66,25 @@ class BackwardModel(Decoder[Summary]):
         changed[1 : 1 + len(cross)] = np.rint(cross)
         return self._solve(channels, changed)
 
+    def _solve_each(self, channels: Sequence[str], statistics: Int64, crosses: Floats) -> Int16:
+        """Only the weights, for each row of cross sums."""
+        self._check_learned(statistics)
+        branch = self._branch(channels)
+        learner = Learner(len(channels), branch.n_lags, reference=branch.reference)
+        learner.restore(statistics)
+        return learner.solve_each(np.rint(crosses).astype(np.int64))
+
     def _solve(self, channels: Sequence[str], statistics: Int64) -> Model:
+        self._check_learned(statistics)
+        return Model.from_statistics(channels, self._branch(channels), statistics)
+
+    @staticmethod
+    def _check_learned(statistics: Int64) -> None:
         if statistics[0] == 0:
             raise InputError(
                 "there is nothing to learn from: no stretch has sound, EEG that varies (in µV, "
                 "not V) and, for a supervised decoder, `attended` labels"
             )
-        return Model.from_statistics(channels, self._branch(channels), statistics)
 
     @staticmethod
     def _check_talkers(recording: Recording) -> None:

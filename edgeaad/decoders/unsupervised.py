@@ -3,11 +3,12 @@
 The decoder labels each segment, is refitted to those labels, and so on until they stay put.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from edgeaad.decoders.features import condition
 from edgeaad.decoders.reconstruction import LabelFree
@@ -59,15 +60,15 @@ class UnsupervisedReconstruction(LabelFree[Segments]):
         learner.label(0)
 
         n_segments = max(round(len(rows) / (SEGMENT_S * branch.front_end.rate)), 1)
-        pieces = np.array_split(np.arange(len(rows)), n_segments * PIECES_PER_SEGMENT)
-        eeg, envelopes = (
-            np.pad(rows[:, :n], ((0, branch.n_lags), (0, 0))),
-            rows[:, n:].astype(float),
-        )
-        lags = np.arange(branch.n_lags)
-        crosses = [np.tensordot(envelopes[t].T, eeg[t[:, None] + lags], 1) for t in pieces]
-        powers = [np.sum(envelopes[t] ** 2, axis=0) + 1 for t in pieces]
-        shape = len(pieces), recording.n_talkers, -1
+        eeg = np.pad(rows[:, :n], ((0, branch.n_lags), (0, 0)))
+        crosses, powers, start = [], [], 0
+        for heard in np.array_split(rows[:, n:].astype(float), n_segments * PIECES_PER_SEGMENT):
+            piece = eeg[start : start + len(heard) + branch.n_lags].astype(float)
+            lagged = sliding_window_view(piece, len(heard), axis=0)[:-1]
+            crosses.append((lagged @ heard).transpose(2, 0, 1))
+            powers.append(np.sum(heard**2, axis=0) + 1)
+            start += len(heard)
+        shape = len(crosses), recording.n_talkers, -1
         return Segments(learner.statistics(), np.reshape(crosses, shape), np.array(powers))
 
     def build(self, channels: Sequence[str], summaries: Sequence[Segments], window: float) -> Model:
@@ -79,36 +80,46 @@ class UnsupervisedReconstruction(LabelFree[Segments]):
         crosses = _by_segment(pieces)
         prior = self._prior_cross(channels)
 
-        def solve(cross: Floats) -> Model:
-            if prior is not None:
-                scale = np.linalg.norm(cross) / np.linalg.norm(prior)
-                cross = (1 - PRIOR_SHARE) * cross + PRIOR_SHARE * scale * prior
-            return self._solve_for(channels, statistics, cross)
+        def with_prior(cross: Floats) -> Floats:
+            if prior is None:
+                return cross
+            scale = np.linalg.norm(cross) / np.linalg.norm(prior)
+            return (1 - PRIOR_SHARE) * cross + PRIOR_SHARE * scale * prior
+
+        def solve(each: Iterable[Floats]) -> Floats:
+            mixed = np.array([with_prior(cross) for cross in each])
+            return self._solve_each(channels, statistics, mixed).astype(float)
 
         shares = np.full(crosses.shape[:2], 1 / crosses.shape[1])
         if prior is not None or self.start == "random":
             random = 2**30 * np.random.default_rng(0).random(len(crosses[0, 0]))
             first = self._solve_for(channels, statistics, random if prior is None else prior)
-            shares = _winners(_by_segment(pieces @ _weights(first)) / np.sqrt(_by_segment(powers)))
+            shares = _winners(
+                _by_segment(pieces @ np.asarray(first.weights, float))
+                / np.sqrt(_by_segment(powers))
+            )
         for _ in range(MAX_ROUNDS if len(crosses) > 1 else 0):
             taught = np.einsum("sk,skw->sw", shares, crosses)
             before, shares = shares, self._relabel(solve, taught, pieces, powers)
             if np.allclose(shares, before, atol=0.01):
                 break
-        return solve(np.einsum("sk,skw->w", shares, crosses))
+        taught = with_prior(np.einsum("sk,skw->w", shares, crosses))
+        return self._solve_for(channels, statistics, taught)
 
     def _relabel(
-        self, solve: Callable[[Floats], Model], taught: Floats, pieces: Floats, powers: Floats
+        self,
+        solve: Callable[[Iterable[Floats]], Floats],
+        taught: Floats,
+        pieces: Floats,
+        powers: Floats,
     ) -> Floats:
         """Each talker's share of each segment. The scores are correlations but for the length of
         the reconstruction, which all talkers have in common."""
         total, lengths = taught.sum(axis=0), np.sqrt(_by_segment(powers))
         if self.labelling == "unbiased":
-            decoders = [
-                _weights(solve(total - own if np.any(total - own) else total)) for own in taught
-            ]
+            decoders = solve(total - own if np.any(total - own) else total for own in taught)
             return _winners(np.einsum("skw,sw->sk", _by_segment(pieces), decoders) / lengths)
-        products = pieces @ _weights(solve(total))
+        products = pieces @ solve([total])[0]
         scores = _by_segment(products) / lengths
         if self.labelling == "hard":
             return _winners(scores)
@@ -130,10 +141,6 @@ class UnsupervisedReconstruction(LabelFree[Segments]):
 def _by_segment(pieces: Floats) -> Floats:
     segments: Floats = pieces.reshape(-1, PIECES_PER_SEGMENT, *pieces.shape[1:]).sum(axis=1)
     return segments
-
-
-def _weights(model: Model) -> Floats:
-    return np.asarray(model.weights, float)
 
 
 def _winners(scores: Floats) -> Floats:

@@ -57,6 +57,14 @@ class Learner:
         check(lib.eaad_learner_solve(self._learner, ffi.from_buffer("int16_t[]", weights)))
         return weights
 
+    def solve_each(self, crosses: Int64) -> Int16:
+        """The weights for each row of cross sums, both (n, n_lags * n_channels)."""
+        rows = exact_rows(crosses, np.int64, self._shape[0] * self._shape[1], "crosses")
+        weights = np.empty(rows.shape, np.int16)
+        source, target = ffi.from_buffer("int64_t[]", rows), ffi.from_buffer("int16_t[]", weights)
+        check(lib.eaad_learner_solve_each(self._learner, source, len(rows), target))
+        return weights
+
     def statistics(self) -> Int64:
         """All that was learned, in a form that can be added to that of other recordings."""
         statistics = np.empty(lib.eaad_statistics_length(*self._shape), np.int64)
