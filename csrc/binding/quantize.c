@@ -36,6 +36,18 @@ void eaad_quantize_eeg(const double *microvolts, size_t n_samples, size_t n_chan
     }
 }
 
+bool eaad_quantize_usual_eeg(const float *microvolts, size_t n_values, int32_t *counts) {
+    int32_t any_outside = 0;
+    for (size_t i = 0; i < n_values; i++) {
+        float x = microvolts[i] * EAAD_COUNTS_PER_MICROVOLT;
+        int32_t outside = !(fabsf(x) < EAAD_MAX_SAMPLE + 1);
+        any_outside |= outside;
+        x = outside ? 0 : x;
+        counts[i] = (int32_t)(2 * x) - (int32_t)x; /* adding a half to a float might round */
+    }
+    return !any_outside;
+}
+
 void eaad_quantize_envelopes(const double *envelopes, size_t n_samples, size_t n_talkers,
                              double *full_scale, int32_t *counts, uint8_t *mask) {
     for (size_t t = 0; t < n_samples; t++, envelopes += n_talkers, counts += n_talkers) {

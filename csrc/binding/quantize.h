@@ -12,6 +12,9 @@ enum { EAAD_COUNTS_PER_MICROVOLT = 64 };
 void eaad_quantize_eeg(const double *microvolts, size_t n_samples, size_t n_channels,
                        int32_t *counts, uint8_t *mask);
 
+/* The same counts, sooner. False, and they mean nothing, if a value is lost or would saturate. */
+bool eaad_quantize_usual_eeg(const float *microvolts, size_t n_values, int32_t *counts);
+
 /* Sets EAAD_AUDIO_VALID where all are finite. Envelopes come in any unit, so
  * `full_scale[n_talkers]`, zero at the start of a stream, is set well above a talker's first value
  * and grows to hold its peaks. */

@@ -570,6 +570,12 @@ EAAD_API size_t eaad_conditioner_process(eaad_conditioner *conditioner, const in
                                          const int32_t *envelopes, const uint8_t *mask,
                                          size_t n_samples, int16_t *rows, uint8_t *row_mask);
 
+/* Scores such rows with an engine's first branch, as scores_q16[n_windows][n_talkers]. Nothing is
+ * tracked, and no bad channel is solved around. EAAD_E_ARG for a direction model. */
+EAAD_API eaad_status eaad_engine_score_rows(eaad_engine *engine, const int16_t *rows,
+                                            const uint8_t *row_mask, size_t n_windows,
+                                            size_t window_rows, int32_t *scores_q16);
+
 /* Each channel's eaad_health, now. */
 EAAD_API const uint8_t *eaad_conditioner_health(const eaad_conditioner *conditioner);
 

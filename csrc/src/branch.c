@@ -87,10 +87,10 @@ const int16_t *eaad_branch_condition(branch *b, const int32_t *eeg, const int32_
 void eaad_branch_decode(branch *b, const branch *source, const int16_t *row, uint8_t row_mask,
                         const belief *label) {
     const health *h = &source->conditioner.health;
-    if (b != source) {
-        memcpy(b->rows + b->newest * b->row_length, row, b->row_length * sizeof *row);
-        memcpy(b->conditioner.health.states, h->states, h->n_channels); /* the decoder reads it */
-    }
+    int16_t *kept = b->rows + b->newest * b->row_length;
+    if (row != kept) memcpy(kept, row, b->row_length * sizeof *row);
+    if (b != source) /* the decoder reads its own */
+        memcpy(b->conditioner.health.states, h->states, h->n_channels);
     bool usable = b->usable[b->newest] = (row_mask & b->usable_mask) == b->usable_mask;
     b->counts.all++;
     b->counts.with_eeg += (row_mask & EAAD_EEG_VALID) != 0;

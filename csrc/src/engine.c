@@ -220,6 +220,21 @@ eaad_status eaad_engines_process(eaad_engine *const *engines, size_t n_engines, 
     return EAAD_OK;
 }
 
+eaad_status eaad_engine_score_rows(eaad_engine *e, const int16_t *rows, const uint8_t *row_mask,
+                                   size_t n_windows, size_t window_rows, int32_t *scores_q16) {
+    branch *b = &e->branches[0];
+    if (!b->decoder->hears) return EAAD_E_ARG;
+    for (size_t window = 0; window < n_windows; window++) {
+        for (size_t t = 0; t < window_rows; t++, rows += b->row_length)
+            eaad_branch_decode(b, b, rows, *row_mask++, &e->teacher.label);
+        int32_t found_q16[EAAD_MAX_DIRECTIONS] = {0};
+        bool trusted, scored = eaad_branch_end_window(b, found_q16, &trusted) == EAAD_STATE_OK;
+        for (size_t k = 0; k < e->tracker.steering.n_talkers; k++)
+            *scores_q16++ = scored ? found_q16[k] : EAAD_NO_SCORE;
+    }
+    return EAAD_OK;
+}
+
 size_t eaad_engine_statistics_length(const eaad_engine *e) {
     size_t total = 0;
     for (size_t i = 0; i < e->n_branches; i++) total += e->statistics_lengths[i];

@@ -32,10 +32,16 @@ static inline int64_t leveller_cap(const leveller *l, int64_t x_q16, int64_t tim
     return min64(x_q16, times * max64(l->slow_q16, LEVEL_FLOOR_Q16));
 }
 
+/* x / min(n, memory). A full memory is a constant, which needs no division. */
+static inline int64_t leveller_share(int64_t x, int64_t n, int64_t memory) {
+    return n < memory ? x / n : x / memory;
+}
+
 static inline int32_t leveller_gain_q28(leveller *l, int64_t magnitude_q16) {
     int64_t n = min64(l->n_seen + 1, LEVEL_SLOW_MEMORY);
-    l->fast_q16 += (magnitude_q16 - l->fast_q16) / min64(n, LEVEL_FAST_MEMORY);
-    l->slow_q16 += (leveller_cap(l, l->fast_q16, LEVEL_ARTEFACT) - l->slow_q16) / n;
+    l->fast_q16 += leveller_share(magnitude_q16 - l->fast_q16, n, LEVEL_FAST_MEMORY);
+    l->slow_q16 += leveller_share(leveller_cap(l, l->fast_q16, LEVEL_ARTEFACT) - l->slow_q16, n,
+                                  LEVEL_SLOW_MEMORY);
     l->n_seen = n;
     int64_t level_q16 = max64(max64(l->slow_q16, l->fast_q16 / LEVEL_BURST), LEVEL_FLOOR_Q16);
     return (int32_t)(((int64_t)LEVEL_TARGET << 44) / level_q16);

@@ -6,8 +6,10 @@
 
 enum {
     RESPONSE_SHIFT = 2, /* so that the longest window of all the pairs fits a `correlation` */
-    SOUND_SHIFT = 6
+    SOUND_SHIFT = 6,
+    PADDED_TAPS = 32 /* with zeros, so that a sound's dot product is whole vectors */
 };
+_Static_assert((int)SOUND_TAPS <= PADDED_TAPS, "the padding is after the taps");
 
 typedef struct {
     const eeg_kernels *kernels;
@@ -17,7 +19,7 @@ typedef struct {
     bool has_weights;
     int16_t *eeg; /* the last n_lags rows, oldest first */
     onsets onsets[EAAD_MAX_TALKERS];
-    int16_t sounds[EAAD_MAX_TALKERS][SOUND_TAPS];
+    int16_t sounds[EAAD_MAX_TALKERS][PADDED_TAPS];
     correlation window;
 
     bool solves, adapts;
@@ -53,7 +55,9 @@ static void *lay_out(arena *a, const eaad_engine_config *config, const uint8_t *
                   .adapts = config->adapt,
                   .rate_hz = model->branch.front_end.rate_hz};
     size_t n_weights = whitener_weights_length(w.n_lags, w.n_channels);
-    w.weights = arena_copy(a, model->weights, n_weights * sizeof *w.weights);
+    w.weights = arena_take(a, (n_weights + PADDED_TAPS - SOUND_TAPS) * sizeof *w.weights);
+    if (w.weights && model->weights)
+        memcpy(w.weights, model->weights, n_weights * sizeof *w.weights);
     w.eeg = arena_take(a, w.n_lags * w.n_channels * sizeof *w.eeg);
     if (w.solves) {
         eaad_whitener_config whitener = {.n_channels = model->n_channels,
@@ -74,7 +78,7 @@ static void correlate(whitened *w) {
         int16_t expected[EAAD_MAX_TALKERS];
         for (size_t k = 0; k < w->n_talkers; k++) {
             int32_t sum =
-                w->kernels->dot(sound_filters + pair * SOUND_TAPS, w->sounds[k], SOUND_TAPS);
+                w->kernels->dot(sound_filters + pair * SOUND_TAPS, w->sounds[k], PADDED_TAPS);
             expected[k] = (int16_t)saturate(round_shift(sum, SOUND_SHIFT), EAAD_MAX_CONDITIONED);
         }
         int32_t response = w->kernels->dot(w->weights + pair * length, w->eeg, length);

@@ -10,6 +10,7 @@
 
 enum {
     SNAPSHOT_BITS = 24,
+    MAX_RECENT = 2 * PRODUCT_STEPS,
     SOUND_SUMS = SOUND_TAPS * N_SOUND_FEATURES,
     USUAL_LATENCY = 4, /* in samples: 125 ms at 32 Hz */
     LATENCY_SPREAD = 5,
@@ -51,6 +52,7 @@ eaad_whitener eaad_whitener_lay_out(arena *a, const eaad_learner_config *config)
     w.sound = arena_take(a, w.n_cross_lags * N_SOUND_FEATURES * sizeof *w.sound);
     w.sums = arena_take(a, sums_length(&w) * sizeof *w.sums);
     w.sound_matrix = arena_take(a, SOUND_TAPS * SOUND_TAPS * sizeof *w.sound_matrix);
+    w.recent_sums = arena_take(a, sums_length(&w) * sizeof *w.recent_sums);
     w.sound_solver = eaad_solver_lay_out(a, &sound);
     w.cross = arena_take(a, cross_length(n_lags, n) * sizeof *w.cross);
     w.coupling = arena_take(a, SOUND_TAPS * n * sizeof *w.coupling);
@@ -78,6 +80,16 @@ eaad_status eaad_whitener_init(eaad_whitener **out, void *mem, size_t mem_bytes,
     return EAAD_OK;
 }
 
+static void add_recent(const eaad_whitener *w, int64_t *sums) {
+    for (size_t i = 0, n = sums_length(w); i < n; i++) sums[i] += w->recent_sums[i];
+}
+
+static void settle(eaad_whitener *w) {
+    add_recent(w, w->sums);
+    memset(w->recent_sums, 0, sums_length(w) * sizeof *w->recent_sums);
+    w->n_recent = 0;
+}
+
 void eaad_whitener_learn(eaad_whitener *w, const int16_t *row, const belief *label) {
     static const int16_t no_envelope = 0;
     int16_t each[N_SOUND_FEATURES][EAAD_MAX_TALKERS], attended[N_SOUND_FEATURES];
@@ -92,10 +104,11 @@ void eaad_whitener_learn(eaad_whitener *w, const int16_t *row, const belief *lab
 
     size_t n_sound = w->n_cross_lags * N_SOUND_FEATURES;
     eaad_learner_add(&w->learner, row, &no_envelope, 1);
-    w->learner.kernels->add_outer(w->sums, w->sound, n_sound, w->eeg, w->n_channels);
-    w->learner.kernels->add_outer(w->sums + n_sound * w->n_channels,
+    w->learner.kernels->add_outer(w->recent_sums, w->sound, n_sound, w->eeg, w->n_channels);
+    w->learner.kernels->add_outer(w->recent_sums + n_sound * w->n_channels,
                                   w->sound + n_sound - SOUND_TAPS, SOUND_TAPS, attended,
                                   N_SOUND_FEATURES);
+    if (++w->n_recent == MAX_RECENT) settle(w);
 }
 
 void eaad_whitener_gap(eaad_whitener *w) {
@@ -116,18 +129,20 @@ void eaad_whitener_add(eaad_whitener *w, const int16_t *rows, size_t n_samples, 
 
 void eaad_whitener_forget(eaad_whitener *w, int32_t keep_q30) {
     eaad_learner_forget(&w->learner, keep_q30);
+    settle(w);
     w->learner.kernels->decay(w->sums, sums_length(w), keep_q30);
 }
 
 void eaad_whitener_statistics(const eaad_whitener *w, int64_t *statistics) {
     eaad_learner_statistics(&w->learner, statistics);
-    memcpy(statistics + eaad_statistics_length(w->n_lags, w->n_channels), w->sums,
-           sums_length(w) * sizeof *w->sums);
+    int64_t *sums = statistics + eaad_statistics_length(w->n_lags, w->n_channels);
+    add_recent(w, memcpy(sums, w->sums, sums_length(w) * sizeof *sums));
 }
 
 eaad_status eaad_whitener_restore(eaad_whitener *w, const int64_t *statistics) {
     if (!eaad_whitener_statistics_possible(statistics, w->n_lags, w->n_channels))
         return EAAD_E_DAMAGED;
+    settle(w);
     memcpy(w->sums, statistics + eaad_statistics_length(w->n_lags, w->n_channels),
            sums_length(w) * sizeof *w->sums);
     return eaad_learner_restore(&w->learner, statistics);
@@ -166,6 +181,7 @@ static void start_factoring_sound(eaad_whitener *w) {
 }
 
 void eaad_whitener_start_solving(eaad_whitener *w, const uint8_t *health) {
+    settle(w);
     eaad_learner_start_factoring(&w->learner, health);
     start_factoring_sound(w);
     eaad_narrow(w->cross, w->sums, cross_length(w->n_lags, w->n_channels), SNAPSHOT_BITS);

@@ -30,6 +30,8 @@ struct eaad_whitener {
     /* The oldest EEG row with each sound row, [n_cross_lags][N_SOUND_FEATURES][n_channels]; then
      * the sound with itself, [SOUND_LAGS][N_SOUND_FEATURES][N_SOUND_FEATURES]. */
     int64_t *sums;
+    int32_t *recent_sums; /* of the last n_recent rows, which `sums` lacks */
+    size_t n_recent;
 
     whitener_phase phase;
     size_t n_done;         /* in this phase */

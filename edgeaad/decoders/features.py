@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from edgeaad.engine.inputs import Counts, stream_of
 from edgeaad.files.recording import UNKNOWN, Recording
-from edgeaad.native.binding import Int16
+from edgeaad.native.binding import Int16, Mask
 from edgeaad.native.engine import SETTLED, Conditioner
 from edgeaad.native.model import FrontEnd
 from edgeaad.native.quantize import AUDIO_VALID, EEG_VALID
@@ -26,6 +26,7 @@ class Conditioned:
 
     rows: Int16
     labels: Labels
+    mask: Mask
 
     def runs(self) -> Iterator[tuple[int, Int16]]:
         """Each unbroken stretch of one known label."""
@@ -51,7 +52,9 @@ def condition(
     rows, mask = (np.concatenate(parts) for parts in zip(*blocks, strict=True))
     needed = EEG_VALID | SETTLED | (AUDIO_VALID if with_audio else 0)
     sample_of_row = (np.arange(len(rows)) * (recording.fs / front_end.rate)).astype(int)
-    return Conditioned(rows, np.where(mask & needed == needed, labels[sample_of_row], UNKNOWN))
+    return Conditioned(
+        rows, np.where(mask & needed == needed, labels[sample_of_row], UNKNOWN), mask
+    )
 
 
 def stretches(stream: Iterable[Counts], labels: Labels) -> Iterator[tuple[int, Iterator[Counts]]]:

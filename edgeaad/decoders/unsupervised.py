@@ -84,7 +84,8 @@ class UnsupervisedReconstruction(LabelFree[Segments]):
             if prior is None:
                 return cross
             scale = np.linalg.norm(cross) / np.linalg.norm(prior)
-            return (1 - PRIOR_SHARE) * cross + PRIOR_SHARE * scale * prior
+            mixed: Floats = (1 - PRIOR_SHARE) * cross + PRIOR_SHARE * scale * prior
+            return mixed
 
         def solve(each: Iterable[Floats]) -> Floats:
             mixed = np.array([with_prior(cross) for cross in each])

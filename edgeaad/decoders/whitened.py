@@ -1,6 +1,6 @@
 """The whitened decoder, with plain reconstruction beside it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
@@ -8,13 +8,15 @@ from typing import NamedTuple
 import numpy as np
 
 from edgeaad.decoders.adaptive import AdaptiveReconstruction
-from edgeaad.decoders.base import VALIDATION_WINDOW, Loader, open_stream, validation_folds
-from edgeaad.decoders.features import Labels, condition
+from edgeaad.decoders.base import VALIDATION_WINDOW, Loader, validation_folds
+from edgeaad.decoders.features import Conditioned, Labels, condition
 from edgeaad.decoders.reconstruction import BackwardModel, StimulusReconstruction
 from edgeaad.errors import InputError
 from edgeaad.files.model import Model
 from edgeaad.files.recording import Recording
-from edgeaad.native.binding import Floats, Int64
+from edgeaad.native.binding import Floats, Int64, Isa
+from edgeaad.native.engine import NativeEngine
+from edgeaad.native.steering import steering_settings
 from edgeaad.native.whitener import Whitener
 
 ENOUGH_WINDOWS = 900  # to weigh the branches by; the engine goes on weighing them as it runs
@@ -24,7 +26,9 @@ class Sums(NamedTuple):
     plain: Int64
     whitened: Int64
     stimulus: str | None
-    load: Loader  # the branches are weighed by scoring it
+    fs: float
+    n_talkers: int
+    conditioned: Callable[[], Sequence[Conditioned]]  # each branch is weighed by scoring its own
 
 
 class Whitened(BackwardModel[Sums]):
@@ -38,18 +42,25 @@ class Whitened(BackwardModel[Sums]):
         return StimulusReconstruction().labels(recording)
 
     def summarise(self, recording: Recording) -> Sums:
-        return self.summarise_lazily(partial(Recording.pick, recording, recording.channels))
-
-    def summarise_lazily(self, load: Loader) -> Sums:
-        recording = load()
-        labels, channels = self.labels(recording), recording.channels
-        plain = condition(recording, labels, self._branch(channels).front_end, with_audio=True)
+        channels, (plain, wide) = recording.channels, self._conditioned(recording)
         branch = self._blank(channels).companions[0].branch
         whitener = Whitener(branch, len(channels), recording.n_talkers)
-        for talker, rows in condition(recording, labels, branch.front_end, with_audio=True).runs():
+        for talker, rows in wide.runs():
             whitener.add(rows[:, 0], talker)
-        plain_sums = self._statistics(plain, recording)
-        return Sums(plain_sums, whitener.statistics(), recording.stimulus, load)
+        sums = self._statistics(plain, recording), whitener.statistics()
+        kept = partial(list, (plain, wide))
+        return Sums(*sums, recording.stimulus, recording.fs, recording.n_talkers, kept)
+
+    def summarise_lazily(self, load: Loader) -> Sums:
+        return self.summarise(load())._replace(conditioned=partial(self._reloaded, load))
+
+    def _reloaded(self, load: Loader) -> list[Conditioned]:
+        return self._conditioned(load())
+
+    def _conditioned(self, recording: Recording) -> list[Conditioned]:
+        labels, channels = self.labels(recording), recording.channels
+        branches = self._branch(channels), self._blank(channels).companions[0].branch
+        return [condition(recording, labels, b.front_end, with_audio=True) for b in branches]
 
     def build(self, channels: Sequence[str], summaries: Sequence[Sums], window: float) -> Model:
         parts = self._parts(channels, summaries)
@@ -72,8 +83,9 @@ class Whitened(BackwardModel[Sums]):
                 parts = self._parts(channels, others)
             except InputError:  # the rest have no usable samples
                 continue
-            for trial in (summaries[index].load() for index in held_out):
-                scores = [np.r_[s, _scores(p, trial)] for s, p in zip(scores, parts, strict=True)]
+            for trial in (summaries[index] for index in held_out):
+                each = zip(scores, parts, trial.conditioned(), strict=True)
+                scores = [np.r_[known, _scores(part, trial, rows)] for known, part, rows in each]
                 if len(scores[0]) >= ENOUGH_WINDOWS * trial.n_talkers:
                     return scores
         return scores
@@ -90,9 +102,11 @@ class AdaptiveWhitened(AdaptiveReconstruction):
         return replace(super().start(channels), companions=companions)
 
 
-def _scores(part: Model, trial: Recording) -> Floats:
-    engine, stream = open_stream(part, trial, VALIDATION_WINDOW)
-    scores = engine.track(stream).scores
+def _scores(part: Model, trial: Sums, conditioned: Conditioned) -> Floats:
+    fixed, steering = replace(part, statistics=None), steering_settings(trial.n_talkers)
+    engine = NativeEngine(fixed, trial.fs, steering, adapt=False, isa=Isa.BEST)
+    window_rows = round(VALIDATION_WINDOW * part.branch.front_end.rate)
+    scores = engine.score_rows(conditioned.rows, conditioned.mask, window_rows)
     found: Floats = scores[~np.isnan(scores)]
     return found
 

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from edgeaad.native.binding import ONE_Q16, Floats
 from edgeaad.native.steering import HEALTH, NO_SCORE, NO_TALKER, STATUSES, RawDecisions
 
-DIGITS = 5  # all that Q16 holds
+DECIMALS = 10**5  # all that Q16 holds
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,8 +41,12 @@ class Decision:
         return {name: getattr(self, name) for name in names}
 
 
+def _fraction(value_q16: int) -> float:
+    return round(value_q16 * DECIMALS / ONE_Q16) / DECIMALS
+
+
 def _fractions(values_q16: list[int]) -> list[float]:
-    return [round(value / ONE_Q16, DIGITS) for value in values_q16]
+    return list(map(_fraction, values_q16))
 
 
 def to_decisions(
@@ -63,9 +67,10 @@ def to_decisions(
     healths = raw["health"][:, : len(channels)].tolist()
     for health, *row in zip(healths, *(raw[column].tolist() for column in columns), strict=True):
         t_ms, state, talker, direction, scores_q16, p_q16, p_direction_q16, gains_mb = row
-        scores = [None if s == NO_SCORE else round(s / ONE_Q16, DIGITS) for s in scores_q16[:n]]
+        scores = [None if s == NO_SCORE else _fraction(s) for s in scores_q16[:n]]
         scored = scores.count(None) < n
         directed = direction != NO_TALKER
+        bad = zip(channels, health, strict=True) if any(health) else ()
         decisions.append(
             Decision(
                 t=t_ms / 1000,
@@ -74,7 +79,7 @@ def to_decisions(
                 p=_fractions(p_q16[:n]),
                 talker=None if talker == NO_TALKER else talker,
                 gains_db=[gain / 100 for gain in gains_mb[:n]],
-                bad_channels={c: HEALTH[h] for c, h in zip(channels, health, strict=True) if h},
+                bad_channels={c: HEALTH[h] for c, h in bad if h},
                 direction=direction if directed else None,
                 p_direction=_fractions(p_direction_q16[:n_directions]) if directed else None,
                 by_direction=n_directions > 0,

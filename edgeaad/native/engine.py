@@ -7,6 +7,8 @@ import numpy as np
 
 from edgeaad.errors import InputError
 from edgeaad.native.binding import (
+    ONE_Q16,
+    Floats,
     Int16,
     Int32,
     Isa,
@@ -19,7 +21,7 @@ from edgeaad.native.binding import (
     to_fixed,
 )
 from edgeaad.native.model import FrontEnd, NativeModel
-from edgeaad.native.steering import HEALTH, RAW_DECISION, RawDecisions
+from edgeaad.native.steering import HEALTH, NO_SCORE, RAW_DECISION, RawDecisions
 
 SETTLED: int = lib.EAAD_SETTLED
 NO_DECISIONS = np.empty(0, RAW_DECISION)
@@ -96,6 +98,16 @@ class NativeEngine:
         status = lib.eaad_engines_process(engines, len(engines), *stream, room)
         check(status, "these engines cannot share a front end")
         return due
+
+    def score_rows(self, rows: Int16, row_mask: Mask, window_rows: int) -> Floats:
+        """(n_windows, n_talkers), NaN for none, of the `Conditioner`'s rows in one band."""
+        flat = exact_rows(rows[:, 0], np.int16, self.n_channels + self._n_envelopes, "rows")
+        n_windows = min(len(rows), len(row_mask)) // window_rows
+        scores_q16 = np.empty((n_windows, self.n_talkers), np.int32)
+        source = ffi.from_buffer("int16_t[]", flat), ffi.from_buffer("uint8_t[]", row_mask)
+        target = ffi.from_buffer("int32_t[]", scores_q16)
+        check(lib.eaad_engine_score_rows(self._engine, *source, n_windows, window_rows, target))
+        return np.where(scores_q16 == NO_SCORE, np.nan, scores_q16 / ONE_Q16)
 
     def start_window(self) -> None:
         lib.eaad_engine_start_window(self._engine)

@@ -30,15 +30,16 @@ def real_rows(values: ArrayLike, n_columns: int, name: str, column: str) -> NDAr
 
 def quantize_eeg(eeg: ArrayLike, n_channels: int) -> tuple[Int32, Mask]:
     """Map µV (n_samples, n_channels) to counts and a mask in which all-NaN rows lack EEG_VALID."""
-    microvolts = np.ascontiguousarray(real_rows(eeg, n_channels, "eeg", "channel"), np.float64)
-    counts, mask = np.empty(microvolts.shape, np.int32), np.zeros(len(microvolts), np.uint8)
-    lib.eaad_quantize_eeg(
-        ffi.from_buffer("double[]", microvolts),
-        len(microvolts),
-        n_channels,
-        ffi.from_buffer("int32_t[]", counts),
-        ffi.from_buffer("uint8_t[]", mask),
-    )
+    rows = real_rows(eeg, n_channels, "eeg", "channel")
+    counts, mask = np.empty(rows.shape, np.int32), np.zeros(len(rows), np.uint8)
+    target = ffi.from_buffer("int32_t[]", counts)
+    if rows.dtype.char in "ef":  # half and single precision
+        singles = ffi.from_buffer("float[]", np.ascontiguousarray(rows, np.float32))
+        if lib.eaad_quantize_usual_eeg(singles, rows.size, target):
+            mask.fill(EEG_VALID)
+            return counts, mask
+    doubles = ffi.from_buffer("double[]", np.ascontiguousarray(rows, np.float64))
+    lib.eaad_quantize_eeg(doubles, *rows.shape, target, ffi.from_buffer("uint8_t[]", mask))
     return counts, mask
 
 

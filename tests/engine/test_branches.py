@@ -9,9 +9,12 @@ import pytest
 import accuracy
 import following
 from edgeaad import AdaptiveWhitened, Engine, Model, StimulusReconstruction, Whitened
+from edgeaad.decoders.features import condition
 from edgeaad.engine.inputs import stream_of
 from edgeaad.errors import InputError
 from edgeaad.native.binding import Isa
+from edgeaad.native.engine import NativeEngine
+from edgeaad.native.steering import steering_settings
 from edgeaad.simulation.listener import Listener
 from support.listeners import CHANNELS, easy_trial, easy_trials
 
@@ -145,3 +148,12 @@ def test_engines_with_other_front_ends_cannot_share_one():
     for model, fs in [(other_band, trial.fs), (whitened(), trial.fs), (plain, 2 * trial.fs)]:
         with pytest.raises(InputError, match="cannot share a front end"):
             Engine(plain, trial.fs).track_with([Engine(model, fs)], stream_of(trial, True))
+
+
+def test_conditioned_rows_get_the_scores_that_the_engine_gives_their_stream():
+    trial = easy_trial(40)
+    for part in whitened().parts:
+        made = condition(trial, trial.attended, part.branch.front_end, with_audio=True)
+        engine = NativeEngine(part, trial.fs, steering_settings(2), False, Isa.BEST)
+        scores = engine.score_rows(made.rows, made.mask, part.branch.front_end.rate)
+        np.testing.assert_array_equal(scores, tracked(part, trial).scores)

@@ -150,3 +150,11 @@ def test_the_resampler_table_is_what_its_tool_makes():
     header = Path(__file__).parents[2] / "csrc" / "src" / "resampler_table.h"
     table = np.array(header.read_text().split("= {")[1].split("}")[0].split(","), float)
     np.testing.assert_allclose(table / 2**30, resampler_table.response(), atol=1e-5)
+
+
+@pytest.mark.parametrize("odd", [0, 2.0**19, -(2.0**19), np.nan, np.inf])
+def test_single_precision_gives_the_counts_of_double(odd):
+    halves = np.float32([0.5, -0.5, 1.5, 2**22 + 0.5, 2**23 + 1, 2**25 - 2]) / 64
+    spread = np.random.default_rng(0).normal(size=2000) * np.geomspace(1e-3, 1e5, 2000)
+    eeg = np.float32([*halves, *np.nextafter(halves, 0), *spread, odd])[:, np.newaxis]
+    np.testing.assert_equal(quantize_eeg(eeg, 1), quantize_eeg(eeg.astype(float), 1))

@@ -108,3 +108,17 @@ def test_statistics_that_no_signal_has_are_refused_or_fail_a_pivot(isa):
     learner.restore(np.array(indefinite))
     with pytest.raises(InputError, match="no decoder"):
         learner.solve()
+
+
+def test_one_factorisation_solves_each_cross_sum_as_its_own_would(isa):
+    rng, learner = np.random.default_rng(0), Learner(7, 3, isa=isa)
+    eeg, envelope = listening(rng, 500, 7)
+    statistics = exact_statistics(eeg, envelope[:, 0], 3)
+    crosses = rng.integers(-(2**30), 2**30, (4, 21))
+    learner.restore(statistics)
+    for cross, weights in zip(crosses, learner.solve_each(crosses), strict=True):
+        learner.restore(np.r_[statistics[0], cross, statistics[22:]])
+        np.testing.assert_array_equal(weights, learner.solve().ravel())
+    for impossible in (0, 2**62):
+        with pytest.raises(InputError):
+            learner.solve_each(np.vstack([crosses, np.full(21, impossible)]))

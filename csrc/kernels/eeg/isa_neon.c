@@ -66,6 +66,11 @@ static inline pairs pairs_splat(const int16_t *p) {
 static inline void zip_eight(int16_t *out, const int16_t *first, const int16_t *second) {
     vst2q_s16(out, ((int16x8x2_t){{vld1q_s16(first), vld1q_s16(second)}}));
 }
+static inline void add_eight_times(int32_t *sums, const int16_t *values, int16_t factor) {
+    int16x8_t eight = vld1q_s16(values);
+    vst1q_s32(sums, vmlal_n_s16(vld1q_s32(sums), vget_low_s16(eight), factor));
+    vst1q_s32(sums + 4, vmlal_high_n_s16(vld1q_s32(sums + 4), eight, factor));
+}
 static inline pair_sums sums_zero(void) { return (pair_sums){vdupq_n_s32(0), vdupq_n_s32(0)}; }
 static inline pair_sums sums_mac(pair_sums sums, pairs a, pairs b) {
     return (pair_sums){vmlal_s16(sums.low, vget_low_s16(a), vget_low_s16(b)),

@@ -59,6 +59,10 @@ static inline pairs pairs_splat(const int16_t *p) { return p; }
 static inline void zip_eight(int16_t *out, const int16_t *first, const int16_t *second) {
     for (int i = 0; i < 8; i++) out[2 * i] = first[i], out[2 * i + 1] = second[i];
 }
+static inline void add_eight_times(int32_t *sums, const int16_t *values, int16_t factor) {
+    for (int i = 0; i < 8; i++)
+        sums[i] = (int32_t)((uint32_t)sums[i] + (uint32_t)(values[i] * factor));
+}
 static inline pair_sums sums_zero(void) { return 0; }
 static inline pair_sums sums_mac(pair_sums sums, pairs a, pairs b) {
     return sums + (uint32_t)(a[0] * b[0]) + (uint32_t)(a[1] * b[1]);

@@ -89,7 +89,7 @@ typedef struct {
      * multiple of PRODUCT_ROWS at most, and b.n is a multiple of PRODUCT_COLUMNS. */
     void (*add_products)(int64_t *sums, size_t width, pair_table a, pair_table b, size_t n_steps);
     /* sums[n_a][n_b] += a b' */
-    void (*add_outer)(int64_t *sums, const int16_t *a, size_t n_a, const int16_t *b, size_t n_b);
+    void (*add_outer)(int32_t *sums, const int16_t *a, size_t n_a, const int16_t *b, size_t n_b);
     /* Multiplies sums of up to 60 bits by 0 to 1. */
     void (*decay)(int64_t *sums, size_t n, int32_t keep_q30);
 

@@ -62,14 +62,14 @@ static void add_products(int64_t *sums, size_t width, pair_table a, pair_table b
                      (pair_table){b.values + 2 * j, b.stride, b.n}, n_steps);
 }
 
-static void add_outer(int64_t *restrict sums, const int16_t *a, size_t n_a, const int16_t *b,
+static void add_outer(int32_t *restrict sums, const int16_t *a, size_t n_a, const int16_t *b,
                       size_t n_b) {
     size_t j = 0;
-    for (; j + OCTET <= n_b; j += OCTET) /* a fixed length vectorises with no remainder */
-        for (size_t i = 0; i < n_a; i++)
-            for (size_t k = j; k < j + OCTET; k++) sums[i * n_b + k] += a[i] * b[k];
+    for (; j + OCTET <= n_b; j += OCTET)
+        for (size_t i = 0; i < n_a; i++) add_eight_times(sums + i * n_b + j, b + j, a[i]);
     for (; j < n_b; j++)
-        for (size_t i = 0; i < n_a; i++) sums[i * n_b + j] += a[i] * b[j];
+        for (size_t i = 0; i < n_a; i++)
+            sums[i * n_b + j] = (int32_t)((uint32_t)sums[i * n_b + j] + (uint32_t)(a[i] * b[j]));
 }
 
 /* `scale_q30` in the form that vectorises: lifted to be positive, it needs no signed shift. */

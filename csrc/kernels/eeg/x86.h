@@ -24,6 +24,12 @@ static inline void zip_eight(int16_t *out, const int16_t *first, const int16_t *
     _mm_storeu_si128((__m128i *)out + 1, _mm_unpackhi_epi16(a, b));
 }
 
+static inline void add_eight_times(int32_t *sums, const int16_t *values, int16_t factor) {
+    __m256i low_halves = _mm256_cvtepu16_epi32(_mm_loadu_si128((const __m128i *)values));
+    __m256i products = _mm256_madd_epi16(low_halves, _mm256_set1_epi16(factor));
+    store_256(sums, _mm256_add_epi32(load_256(sums), products));
+}
+
 static inline uint32_t total_of_32s(__m256i x) {
     __m128i sum = _mm_add_epi32(_mm256_castsi256_si128(x), _mm256_extracti128_si256(x, 1));
     sum = _mm_add_epi32(sum, _mm_unpackhi_epi64(sum, sum));
