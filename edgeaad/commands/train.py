@@ -2,16 +2,18 @@
 
 import argparse
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
+from edgeaad.commands.progress import progress_bar
 from edgeaad.commands.reading import add_reading_options
 from edgeaad.commands.training import add_decoder_options, check_labels, load_trials, make_decoders
-from edgeaad.decoders import DECODERS, estimate_delay
+from edgeaad.decoders import DECODERS, Stanet, estimate_delay
 from edgeaad.decoders.base import Validation
 from edgeaad.errors import InputError
 from edgeaad.evaluation.chain import with_best_chain
+from edgeaad.evaluation.listener import unwrapped
 from edgeaad.files.atomic import check_writable
 from edgeaad.files.dataset import find_recordings
 from edgeaad.files.model import Model, is_model
@@ -55,7 +57,10 @@ def main(args: argparse.Namespace) -> None:
         args.decoder and [args.decoder], args, trials[0], audio_delay
     ).items()
     check_labels(paths, trials, decoder)
-    decoder.fit(trials, args.window)
+    with progress_bar() as show:
+        if show and isinstance(trainer := unwrapped(decoder), Stanet):
+            trainer.progress = _counting_networks(show)
+        decoder.fit(trials, args.window)
     model = with_best_chain(decoder.model_, decoder.validation_)
     model.save(args.output)
     report = {
@@ -67,6 +72,18 @@ def main(args: argparse.Namespace) -> None:
         **_findings(model, decoder.validation_),
     }
     print(json.dumps(report) if args.json else "\n".join(_describe(report, model)))
+
+
+def _counting_networks(show: Callable[[str, int, int], None]) -> Callable[[int, int], None]:
+    """The model comes first, and then one for each fold that validates it."""
+    fold = -1
+
+    def progress(n_done: int, n_steps: int) -> None:
+        nonlocal fold
+        fold += n_done == 0
+        show(f"validating, fold {fold}" if fold else "training", n_done, n_steps)
+
+    return progress
 
 
 def _findings(model: Model, held_out: Validation | None) -> dict[str, Any]:

@@ -1,6 +1,6 @@
 """The attended direction from the EEG alone: STAnet, a small spatio-temporal attention network."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from itertools import chain
 from math import ceil, sqrt
 
@@ -27,10 +27,12 @@ class Stanet(DirectionDecoder):
     """Learns directions 0, 1, ... from `direction`. Training takes PyTorch; running does not.
 
     An epoch draws a 1 s window for each second of data, and at least 800. The same `seed` and
-    `threads` give the same model on the same machine.
+    `threads` give the same model on the same machine. If set, `progress` is called with the
+    steps done and the steps in all, for each network that is trained.
     """
 
     depends_on_window = False
+    progress: Callable[[int, int], None] | None = None
 
     def __init__(
         self,
@@ -60,7 +62,7 @@ class Stanet(DirectionDecoder):
         n_batches = self.epochs * max(ceil(examples.n_seconds / BATCH_SIZE), MIN_BATCHES_PER_EPOCH)
         start = initial_layers(len(channels), examples.n_classes, rng)
         with stanet_torch.thread_limit(self.threads):
-            layers = stanet_torch.train(start, examples.draw, n_batches, rng)
+            layers = stanet_torch.train(start, examples.draw, n_batches, rng, self.progress)
         gains, offsets = layers["norm"]
         return layers | {"norm": Layer(gains * examples.scales.reshape(gains.shape), offsets)}
 

@@ -15,6 +15,7 @@ from edgeaad.native.stanet import Layer
 Tensors = Mapping[str, tuple[torch.Tensor, ...]]
 Dropout = Callable[[torch.Tensor], torch.Tensor]
 LEARNING_RATE = 1e-2  # falling to 0; the published 1e-3 needs hundreds of epochs
+STEPS_PER_REPORT = 10
 AFFINITY_SCALE = 1 / sqrt(128)  # as published, though keys have 50 values
 
 
@@ -64,6 +65,7 @@ def train(
     draw_batch: Callable[[np.random.Generator], tuple[NDArray[np.float32], Labels]],
     n_batches: int,
     rng: np.random.Generator,
+    progress: Callable[[int, int], None] | None = None,
 ) -> dict[str, Layer]:
     """A step of Adam on each batch of windows and labels. PyTorch's own generator is not used."""
 
@@ -75,6 +77,8 @@ def train(
     optimiser = torch.optim.Adam(parameters, LEARNING_RATE, fused=True)
     targets = torch.eye(len(start["output"].biases))
     for done in range(n_batches):
+        if progress and done % STEPS_PER_REPORT == 0:
+            progress(done, n_batches)
         windows, labels = map(torch.from_numpy, draw_batch(rng))
         logits = forward({**layers, "lines": upper_lines(*layers["lines"])}, windows, drop_half)
         binary_cross_entropy_with_logits(logits, targets[labels]).backward()

@@ -73,3 +73,14 @@ def test_the_train_command_writes_a_model(tmp_path):
     main(["train", str(tmp_path / "trial.npz"), "-o", str(tmp_path / "model.eaad"), *options])
     branch = load_model(tmp_path / "model.eaad").branch
     assert (branch.kind, branch.front_end.bands) == (Kind.STANET, ((8, 30),))
+
+
+def test_a_terminal_sees_each_networks_progress(tmp_path, capsys, monkeypatch):
+    for seed in range(2):
+        trial(10, seed=seed).save(tmp_path / f"{seed}.npz")
+    monkeypatch.setattr("sys.stderr.isatty", lambda: True)
+    options = ["--decoder=stanet", "--epochs=1", "-o", str(tmp_path / "model.eaad")]
+    assert main(["train", str(tmp_path), *options]) == 0
+    shown = capsys.readouterr().err
+    assert "20/25 training" in shown
+    assert "20/25 validating, fold 2" in shown
