@@ -11,7 +11,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from contextlib import ExitStack, chdir
+from contextlib import ExitStack, chdir, contextmanager
 from functools import partial
 
 import numpy as np
@@ -69,7 +69,9 @@ def by_pipe(server, encode, blocks):
     return time_each(ask, [encode(*block) for block in blocks])
 
 
-def main(n_rounds):
+@contextmanager
+def ways():
+    """Each way's timer of a list of blocks, and a function that cuts the minute into them."""
     listener, program = Listener(seed=0), build("native", "time_blocks") / "time_blocks"
     trial = listener.trial(SECONDS)
     eeg, envelopes = np.float64(trial.eeg), np.float64(trial.envelopes)
@@ -82,20 +84,28 @@ def main(n_rounds):
         server = stack.enter_context(subprocess.Popen(serve, **PIPES))
         server.stdout.readline()
         echo = stack.enter_context(subprocess.Popen([sys.executable, "-c", ECHO], **PIPES))
-        ways = {
+        timers = {
             "C": partial(by_c, program),
             "Python": by_python,
             "serve, bytes": partial(by_pipe, server, as_bytes),
             "serve, text": partial(by_pipe, server, as_text),
             "empty round trip": partial(by_pipe, echo, lambda *_: b"\n"),
         }
-        print("| Samples a block, µs a block |", " | ".join(ways), "|")
+        yield (
+            timers,
+            lambda n: [(eeg[t : t + n], envelopes[t : t + n]) for t in range(0, len(eeg), n)],
+        )
+
+
+def main(n_rounds):
+    with ways() as (timers, blocks_of):
+        print("| Samples a block, µs a block |", " | ".join(timers), "|")
         for size in BLOCKS:
-            blocks = [
-                (eeg[t : t + size], envelopes[t : t + size]) for t in range(0, len(eeg), size)
+            rounds = [
+                [timer(blocks_of(size)) for timer in timers.values()] for _ in range(n_rounds)
             ]
-            best = np.min([[way(blocks) for way in ways.values()] for _ in range(n_rounds)], axis=0)
-            print("|", size, "|", " | ".join(f"{1e6 * s:.2f}" for s in best.mean(axis=1)), "|")
+            means = np.min(rounds, axis=0).mean(axis=1)
+            print("|", size, "|", " | ".join(f"{1e6 * s:.2f}" for s in means), "|")
 
 
 if __name__ == "__main__":

@@ -9,13 +9,14 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import linalg, signal
+from scipy import linalg
 from threadpoolctl import threadpool_info, threadpool_limits
 
-from edgeaad import Engine
+from edgeaad import Engine, Model
 from edgeaad.native.binding import Isa
 from edgeaad.native.csp import SpatialFilters
 from edgeaad.native.learner import Learner
+from pipelines import Pipeline, lag_matrix
 
 N_LAGS, RATE, SEGMENT_S = 6, 20, 60
 FS, AUDIO_FS, N_CHANNELS, N_TALKERS = 125, 16000, 16, 2
@@ -35,13 +36,6 @@ def conditioned(n_samples, n_channels):
     """Correlated noise, at the level that the conditioner gives."""
     mixed = RNG.normal(size=(n_samples, n_channels)) @ RNG.normal(size=(n_channels, n_channels))
     return np.rint(128 * mixed / mixed.std()).astype(np.int16)
-
-
-def lag_matrix(eeg, n_lags):
-    """Rows of a time-first array that follow each other are a lagged row already."""
-    padded = np.concatenate((eeg, np.zeros((n_lags - 1, eeg.shape[1]), eeg.dtype)))
-    windows = np.lib.stride_tricks.sliding_window_view(padded.ravel(), n_lags * eeg.shape[1])
-    return np.ascontiguousarray(windows[:: eeg.shape[1]])
 
 
 class DenseLearner:
@@ -113,78 +107,14 @@ def csp_contest(n_channels):
     )
 
 
-class StreamingFilter:
-    def __init__(self, sos, n_signals):
-        self.sos = sos.astype(np.float32)
-        self.state = np.zeros((len(sos), n_signals, 2), np.float32)
-
-    def __call__(self, signals):
-        filtered, self.state = signal.sosfilt(self.sos, signals, zi=self.state)
-        return filtered
-
-
-def gammatone_sections(centre, fs):
-    """Slaney's four sections, with a gain of 1 at the centre."""
-    radius, angle = np.exp(-2 * np.pi * 1.5 * (24.7 + centre / 9.265) / fs), 2 * np.pi * centre / fs
-    slopes = np.sqrt(3 + np.array([1, 1, -1, -1]) * 2**1.5) * [1, -1, 1, -1]
-    zeros = radius * (np.cos(angle) + slopes * np.sin(angle))
-    sos = np.array([[1, -zero, 0, 1, -2 * radius * np.cos(angle), radius**2] for zero in zeros])
-    sos[:, :3] /= np.abs(signal.sosfreqz(sos, [angle])[1]) ** 0.25
-    return sos
-
-
-class ScipyPipeline:
-    """The same job in float32 numpy and scipy. Working at 125 / 4 Hz spares it resampling."""
-
-    WINDOW, SEGMENT, N_LAGS = 31, 60 * 31, 9
-
-    def __init__(self):
-        erbs = 9.2645 * np.log1p(0.00437 * 178.7) + 1.5 * np.arange(15)
-        centres = np.expm1(erbs / 9.2645) / 0.00437
-        self.halve = StreamingFilter(signal.butter(4, 3600, fs=AUDIO_FS, output="sos"), N_TALKERS)
-        self.bands = [StreamingFilter(gammatone_sections(hz, 8000), N_TALKERS) for hz in centres]
-        band_pass = signal.butter(2, (1, 9), "bandpass", fs=FS, output="sos")
-        notches = [np.concatenate(signal.iirnotch(hz, 10, fs=FS)) for hz in (50, 60)]
-        self.condition = StreamingFilter(np.vstack([band_pass, *notches]), N_CHANNELS + N_TALKERS)
-        self.learner = DenseLearner(N_CHANNELS * self.N_LAGS)
-        self.weights = RNG.random(N_CHANNELS * self.N_LAGS, np.float32)
-        self.rows, self.n_seen, self.segment = (
-            np.empty((0, N_CHANNELS + N_TALKERS), np.float32),
-            0,
-            [],
-        )
-
-    def process(self, eeg, audio):
-        narrow = np.ascontiguousarray(self.halve(audio.T)[:, ::2])
-        loudness = sum(np.abs(band(narrow)) ** np.float32(0.6) for band in self.bands)
-        envelopes = loudness.reshape(N_TALKERS, len(eeg), -1).mean(axis=2)
-        referenced = eeg - eeg.mean(axis=1, keepdims=True)
-        rows = self.condition(np.vstack((referenced.T, envelopes))).T[-self.n_seen % 4 :: 4]
-        self.rows, self.n_seen = np.concatenate((self.rows, rows)), self.n_seen + len(eeg)
-        talkers = []
-        while len(self.rows) >= self.WINDOW + self.N_LAGS:
-            talkers.append(self.decide(self.rows[: self.WINDOW + self.N_LAGS]))
-            self.rows = self.rows[self.WINDOW :]
-        return talkers
-
-    def decide(self, rows):
-        lagged = lag_matrix(rows[:, :N_CHANNELS], self.N_LAGS)[: self.WINDOW]
-        heard = rows[: self.WINDOW, N_CHANNELS:]
-        scores = np.corrcoef(lagged @ self.weights, heard.T)[0, 1:]
-        self.segment.append((lagged, heard, scores[np.newaxis]))
-        if len(self.segment) * self.WINDOW == self.SEGMENT:
-            lagged, heard, all_scores = map(np.concatenate, zip(*self.segment, strict=True))
-            self.weights = self.learner.update(lagged, heard[:, all_scores.sum(axis=0).argmax()])
-            self.segment = []
-        return scores.argmax()
-
-
 def stream_contest(name, n_blocks, target):
-    """A minute of the stream, so that each turn holds one update."""
+    """A minute of the plain adaptive decoder's stream, so that each turn holds one update."""
     eeg = RNG.normal(0, 20, (SEGMENT_S * FS, N_CHANNELS)).astype(np.float32)
     audio = RNG.normal(0, 0.1, (SEGMENT_S * AUDIO_FS, N_TALKERS)).astype(np.float32)
     blocks = list(zip(np.split(eeg, n_blocks), np.split(audio, n_blocks), strict=True))
-    engine, pipeline = Engine(None, FS, n_channels=N_CHANNELS, audio_fs=AUDIO_FS), ScipyPipeline()
+    plain = Model.blank([f"E{i}" for i in range(N_CHANNELS)]).parts[0]
+    engine = Engine(plain, FS, audio_fs=AUDIO_FS)
+    pipeline = Pipeline("sr", N_CHANNELS, FS, N_TALKERS, AUDIO_FS, review=SEGMENT_S)
     return Contest(
         f"A minute of the whole stream, {name}",
         lambda: [engine.process(eeg, audio=audio) for eeg, audio in blocks],
@@ -203,19 +133,24 @@ def contests():
 
 
 def best_time(function, seconds):
+    """A call that is too long to escape other processes counts its processor time."""
     best, deadline = np.inf, time.perf_counter() + seconds
     while best == np.inf or time.perf_counter() < deadline:
-        start = time.perf_counter()
+        cpu, start = time.process_time(), time.perf_counter()
         function()
-        best = min(best, time.perf_counter() - start)
+        best = min(time.perf_counter() - start, time.process_time() - cpu, best)
     return best
+
+
+def contestants():
+    kernels = {pool.get("architecture") for pool in threadpool_info() if pool["user_api"] == "blas"}
+    return f"edgeaad on {Isa.BEST.resolve().name}, OpenBLAS on {', '.join(map(str, kernels))}"
 
 
 @threadpool_limits.wrap(limits=1)
 def race(entered, quick):
     turns, seconds = (1, 0.05) if quick else (5, 0.2)
-    kernels = {pool.get("architecture") for pool in threadpool_info() if pool["user_api"] == "blas"}
-    print(f"edgeaad on {Isa.BEST.resolve().name}, OpenBLAS on {', '.join(map(str, kernels))}\n")
+    print(contestants(), end="\n\n")
     print("| Work | edgeaad, µs | Peer | Peer, µs | Ratio | Target |\n|---|--:|---|--:|--:|--:|")
     for contest in entered:
         times = [
