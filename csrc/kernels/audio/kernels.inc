@@ -4,16 +4,12 @@
  *   vec_if_less             a < b ? then : otherwise, lane by lane
  *   acc_zero, acc_mac, acc_sum      exact sums of products in 32 bits */
 
-#ifdef __GNUC__
-#define UNROLL_TICK _Pragma("GCC unroll 8")
-#else
-#define UNROLL_TICK
-#endif
+#include "unroll.h"
 
 static void downsample(const downsampler *filter, const int16_t *audio_q15, uint32_t start_q16,
                        int32_t out_q29[TICK_SAMPLES]) {
     const downsampler f = *filter;
-    UNROLL_TICK
+    UNROLL(8)
     for (int i = 0; i < TICK_SAMPLES; i++, start_q16 += f.step_q16) {
         const int16_t *window = audio_q15 + (start_q16 >> 16);
         const int16_t *taps = f.taps_q14 + ((start_q16 & 0xFFFF) * f.n_phases >> 16) * f.n_taps;
@@ -61,7 +57,7 @@ static int32_t sum_bands(const gammatone_bank *bank, complex_bands stages[GAMMAT
         complex_vec pole = complex_load(&bank->pole_q15, band), y[GAMMATONE_ORDER];
         vec_t gain = vec_load(bank->gain_q15 + band), mean = vec_splat(0);
         for (int s = 0; s < GAMMATONE_ORDER; s++) y[s] = complex_load(&stages[s], band);
-        UNROLL_TICK
+        UNROLL(8)
         for (int i = 0; i < TICK_SAMPLES; i++) {
             complex_vec x = {vec_splat(samples[i]), vec_splat(0)};
             for (int s = 0; s < GAMMATONE_ORDER; s++) {

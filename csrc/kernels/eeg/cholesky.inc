@@ -1,5 +1,6 @@
 /* U'U = R, a few rows at a time. With R's diagonal below 1, no entry of U exceeds 1. Lanes left of
  * the diagonal or past the last column hold numbers without meaning, which nothing uses. */
+#include "unroll.h"
 
 static int64_t scale_sums(int32_t *restrict out, const int64_t *sums, int64_t common,
                           const int64_t *each, size_t n, int shift) {
@@ -23,14 +24,14 @@ static inline bool factor_tile(const cholesky *factor, size_t first, size_t pane
     wide excess[FACTOR_ROWS]; /* U'U - R so far */
     for (size_t r = 0; r < FACTOR_ROWS; r++)
         excess[r] = wide_mac(wide_zero(), octet_load(sources[r] + column), octet_splat(-ONE_Q30));
-#pragma GCC unroll 2
+    UNROLL(2)
     for (size_t k = 0; k < first; k++) {
         octet above = octet_load(panel + k * OCTET);
         for (size_t r = 0; r < FACTOR_ROWS; r++)
             excess[r] = wide_mac(excess[r], above, octet_splat(diagonal[k * OCTET + r]));
     }
 
-#pragma GCC unroll 4
+    UNROLL(4)
     for (size_t r = 0; r < FACTOR_ROWS; r++) {
         size_t row = first + r;
         reciprocal *inverse = factor->inverse_pivots + row;

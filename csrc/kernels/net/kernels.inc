@@ -7,11 +7,7 @@
  *   acc_mac                 adds weights[0] times a pair's first and weights[1] times its second
  *   acc_narrow              / 2^bits, halves rounded up, saturated to 16 bits */
 
-#ifdef __GNUC__
-#define UNROLL _Pragma("GCC unroll 5")
-#else
-#define UNROLL
-#endif
+#include "unroll.h"
 
 enum { TILE = 5 }; /* outputs that share each load, with all their sums in registers */
 
@@ -24,17 +20,17 @@ static inline void convolve_tile(const net_layer *layer, size_t first, size_t n_
     size_t length = layer->n_taps * layer->n_inputs;
     const int16_t *weights = layer->weights + first * length;
     acc_t sums[TILE];
-    UNROLL
+    UNROLL(5)
     for (size_t o = 0; o < TILE; o++) sums[o] = acc_zero();
     for (size_t tap = 0; tap < layer->n_taps; tap++)
         for (size_t i = 0; i < layer->n_inputs; i += 2, weights += 2) {
             const int16_t *row = in + i * stride + tap;
             pair_t rows = pair_of(vec_load(row), vec_load(row + stride));
-            UNROLL
+            UNROLL(5)
             for (size_t o = 0; o < n_outputs; o++)
                 sums[o] = acc_mac(sums[o], rows, weights + o * length);
         }
-    UNROLL
+    UNROLL(5)
     for (size_t o = 0; o < n_outputs; o++)
         vec_store(out + (first + o) * width, finish(layer, first + o, sums[o]));
 }
@@ -76,7 +72,7 @@ static inline vec_t expm1_q15(vec_t x) {
     vec_t y = vec_max(vec_min(vec_add(x, x), vec_splat(0)), vec_splat(-INT16_MAX));
     vec_t tail = vec_add(vec_mul(y, vec_splat((1 << 15) / 6)), vec_splat((1 << 15) / 2));
     vec_t m = vec_add(y, vec_mul(vec_mul(y, y), tail));
-    UNROLL
+    UNROLL(5)
     for (int i = 0; i < 4; i++) m = vec_add(m, vec_add(m, vec_mul(m, m)));
     return m;
 }
