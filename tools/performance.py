@@ -138,9 +138,10 @@ def envelope(audio_fs, n_talkers):
 
 def conditioning(n_channels, fs):
     """Band-pass, mains notches and decimation. The peers resample by a whole factor, if at all."""
-    load_brainflow()
+    from brainflow import data_filter
     from brainflow.data_filter import DataFilter, FilterTypes, NoiseTypes
 
+    data_filter.files = load_brainflow().files  # it needs the same help to find its library
     trial = noise_trial(10 * MINUTE, n_channels, fs)
     front_end = Model.blank(trial.channels).branch.front_end
     pipeline = pipelines.Pipeline("sr", n_channels, fs)
