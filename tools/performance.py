@@ -177,7 +177,11 @@ def evaluation(n_listeners, n_channels=N_CHANNELS):
 
 
 def from_contests(contests, *settings, about=""):
-    chosen = [contest for contest in contests(*settings) if about in contest.work]
+    entered = list(contests(*settings))
+    chosen = [contest for contest in entered if about in contest.work]
+    for contest in entered:
+        if contest not in chosen and "training" in contest.work:
+            contest.theirs()  # a peer decides with what it has fitted
     return chosen[0].ours, {contest.peer: contest.theirs for contest in chosen}
 
 
@@ -376,11 +380,12 @@ def main():
     add = parser.add_argument
     add("pattern", nargs="?", default="", help='a regular expression for "Table: row"')
     add("--quick", action="store_true", help="one short turn of a few rows")
+    add("--turns", type=int, default=3, help="the most that each contender gets")
     add("--peak", action="store_true", help="instead, the hot kernels' share of the AVX2 peak")
     args = parser.parse_args()
     if args.peak:
         return print_peak()
-    race.turns = 1 if args.quick else 5
+    race.turns = 1 if args.quick else args.turns
     mne.set_log_level("ERROR")
     with tempfile.TemporaryDirectory() as folder, chdir(folder), threadpool_limits(1):
         return print_tables(args.pattern, args.quick)

@@ -48,7 +48,7 @@ class Whitened(BackwardModel[Sums]):
         for talker, rows in wide.runs():
             whitener.add(rows[:, 0], talker)
         sums = self._statistics(plain, recording), whitener.statistics()
-        kept = partial(list, (plain, wide))
+        kept = [plain, wide].copy  # unlike a lambda, this pickles
         return Sums(*sums, recording.stimulus, recording.fs, recording.n_talkers, kept)
 
     def summarise_lazily(self, load: Loader) -> Sums:
