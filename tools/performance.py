@@ -38,10 +38,10 @@ FS, N_CHANNELS, N_TRIALS = 125, 16, 4
 CHANNELS, RATES = (8, 16, 23, 64, 128), (250, 500, 1000)
 MINUTE, HOUR = 60, 3600
 TARGET = 2
-LAUNCHER = """import resource, subprocess, sys, time
-start = time.perf_counter()
+LAUNCHER = """import resource, subprocess, sys
 subprocess.run(sys.argv[1:], stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL, check=True)
-print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"""
+used = resource.getrusage(resource.RUSAGE_CHILDREN)
+print(used.ru_utime + used.ru_stime, used.ru_maxrss)"""
 
 
 @dataclass(frozen=True)
@@ -275,11 +275,11 @@ def training_rows():
 
 
 def command(line):
-    """Seconds and the peak of resident bytes. A child inherits its parent's peak, so a small
+    """CPU seconds and the peak of resident bytes. A child inherits its parent's peak, so a small
     process launches it."""
     words = sys.executable, "-c", LAUNCHER, sys.executable, "-m", "edgeaad", *line.split()
     runs = [output_of(*words).split()]
-    while len(runs) < race.turns and float(runs[0][0]) < 0.7:
+    while len(runs) < race.turns and float(runs[0][0]) < 0.3:
         runs.append(output_of(*words).split())
     seconds, peak = np.array(runs, float).min(axis=0)
     return seconds, peak * (1 if sys.platform == "darwin" else 1024)
@@ -352,8 +352,8 @@ TABLES = {
     "Streams": (streaming_rows, *RACE),
     "Stages": (stage_rows, *RACE),
     "Training": (training_rows, *RACE),
-    "Commands": (command_rows, "Time | Peak memory", "--:|--:"),
-    "Growth": (growth_rows, "Time | Grows | Peak memory | Grows", "--:|--:|--:|--:"),
+    "Commands": (command_rows, "CPU time | Peak memory", "--:|--:"),
+    "Growth": (growth_rows, "CPU time | Grows | Peak memory | Grows", "--:|--:|--:|--:"),
 }
 
 

@@ -84,8 +84,10 @@ class Whitened(BackwardModel[Sums]):
             except InputError:  # the rest have no usable samples
                 continue
             for trial in (summaries[index] for index in held_out):
-                each = zip(scores, parts, trial.conditioned(), strict=True)
-                scores = [np.r_[known, _scores(part, trial, rows)] for known, part, rows in each]
+                scores = [
+                    np.r_[known, _scores(part, trial, rows)]
+                    for known, part, rows in zip(scores, parts, trial.conditioned(), strict=True)
+                ]
                 if len(scores[0]) >= ENOUGH_WINDOWS * trial.n_talkers:
                     return scores
         return scores
