@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from edgeaad.errors import InputError, import_extra
 from edgeaad.files.atomic import StrPath
 from edgeaad.files.recording import MAX_BYTES
+from edgeaad.native.quantize import quantize_audio
 
 
 @contextmanager
