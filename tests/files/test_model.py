@@ -1,4 +1,5 @@
 import struct
+import sys
 import zlib
 from dataclasses import replace
 from pathlib import Path
@@ -6,8 +7,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from edgeaad import Engine, InputError, Model, load_model
-from support.listeners import easy_model, easy_trial
+from edgeaad import Engine, InputError, Mixture, Model, load_model
+from support.listeners import easy_model, easy_trial, with_audio
 
 VERSION_1 = Path(__file__).parent / "version-1"
 
@@ -51,12 +52,40 @@ def test_the_file_is_as_documented():
     assert list(chunks_of(easy_model("csp").to_bytes())) == ["CHAN", "BRCH", "WGHT", "CLSF", "STAT"]
 
 
-@pytest.mark.parametrize("decoder", ["sr", "csp", "cca", "rgc", "whitened", "whitened-adaptive"])
-def test_a_model_of_format_1_opens_whole_and_decodes(decoder):
-    path, trial = VERSION_1 / f"{decoder}.eaad", easy_trial(40, 1)
-    model = load_model(path)
-    assert model.to_bytes() == path.read_bytes()
-    assert Engine(model, 125).process(trial.eeg, trial.envelopes)[-1].talker == 1
+@pytest.fixture
+def stored(monkeypatch):
+    """Opens a model of format 1, byte for byte and without PyTorch."""
+    monkeypatch.setitem(sys.modules, "torch", None)
+
+    def opened(decoder):
+        path = VERSION_1 / f"{decoder}.eaad"
+        model = load_model(path)
+        assert model.to_bytes() == path.read_bytes()
+        return model
+
+    return opened
+
+
+@pytest.mark.parametrize("attended", [0, 1])
+@pytest.mark.parametrize(
+    "decoder", ["sr", "csp", "cca", "rgc", "stanet", "whitened", "whitened-adaptive"]
+)
+def test_a_model_of_format_1_opens_whole_and_decodes(stored, decoder, attended):
+    trial = easy_trial(40, attended)
+    assert Engine(stored(decoder), 125).process(trial.eeg, trial.envelopes)[-1].talker == attended
+
+
+def test_a_music_model_of_format_1_opens_whole_decodes_and_separates(stored):
+    """Its flute is noise below 1 kHz, and its drums noise above 2 kHz."""
+    model, trial = stored("music"), with_audio(easy_trial(40, 0), 8000)
+    assert model.instruments == ("flute", "drums")
+    engine = Engine(model, 125, instruments=model.instruments, audio_fs=8000)
+    assert engine.process(trial.eeg, audio=trial.audio)[-1].talker == 0
+
+    hz = np.fft.rfftfreq(len(trial.audio), 1 / 8000)
+    flute, drums = np.fft.irfft(np.fft.rfft(trial.audio.T) * [hz < 1000, hz > 2000])
+    found = Mixture(flute + drums, 8000).separate(trial, model, "flute").audio()
+    assert np.corrcoef(found[:, 0], flute)[0, 1] > np.corrcoef(flute + drums, flute)[0, 1] + 0.15
 
 
 def test_a_saved_model_is_private(tmp_path):
