@@ -6,10 +6,12 @@ vendor-data, which cloud-init reads from the same place.
 
 import codecs
 import logging
+import os
 import re
 import shutil
 import tomllib
 from collections.abc import Mapping
+from contextlib import suppress
 from importlib.resources import files
 from pathlib import Path
 from typing import NamedTuple
@@ -24,10 +26,12 @@ TEMPLATES = files("edgeaad") / "boards" / "pi"
 PROFILES = tomllib.loads((TEMPLATES / "profiles.toml").read_text("utf-8"))
 MAX_SETTINGS_BYTES = 2**20
 WRITE_THE_CARD = "write the card with the newest Raspberry Pi OS Lite (64-bit)"
+MOUNT_TO_WRITE = "check that the card is unlocked and mounted for you to write, and run this again"
 
 BEGIN, END = b"# begin edgeaad provision", b"# end edgeaad provision"
 _OUR_LINES = re.compile(rb"^%b\b.*?^%b\b[^\n]*\n?" % (BEGIN, END), re.MULTILINE | re.DOTALL)
 _SERIAL_CONSOLE = re.compile(rb"(?:console|kgdboc)=(?:serial0|ttyAMA0|ttyS0)(?:,.*)?")
+_COMMENT = re.compile(rb"(?<!\S)#.*")
 _IMAGERS_CONSOLE = re.compile(rb"^\s+(?:serial|console):\s*true\b", re.MULTILINE)
 
 Contents = dict[str, bytes | None]  # by name on the card; None is a file that must not be there
@@ -78,7 +82,7 @@ class Card:
         return contents | {"vendor-data": vendor_data}
 
     def changes(self, contents: Mapping[str, bytes | None]) -> list[Change]:
-        """What it takes to get these contents, in their order, if the card has room."""
+        """What it takes to get these contents, in their order, if the card can take them."""
         changes, needed, largest = [], 0, 0
         for name, data in contents.items():
             old = self._path(name).read_bytes() if self._has(name) else None
@@ -87,6 +91,8 @@ class Card:
                 changes.append(Change(action, name, data or b""))
                 needed += len(data or b"") - len(old or b"")
                 largest = max(largest, len(data or b""))  # is there twice while it is replaced
+        if changes and not os.access(self._folder, os.W_OK):
+            raise InputError(f"cannot write to {self._folder}: {MOUNT_TO_WRITE}")
         if (short := needed + largest - shutil.disk_usage(self._folder).free) > 0:
             raise InputError(f"{self._folder} is too full: free {short // 10**6 + 1} MB on it")
         return changes
@@ -98,13 +104,13 @@ class Card:
                 path.unlink()
                 return
             path.parent.mkdir(parents=True, exist_ok=True)
+            mode = path.stat().st_mode if path.exists() else 0o644  # the service reads its settings
             with replacing(path) as file:
                 file.write(change.data)
+                with suppress(OSError):  # FAT has no modes
+                    os.fchmod(file.fileno(), mode)
         except OSError as error:
-            raise InputError(
-                f"cannot write {path}: {error.strerror}; check that the card is mounted for you "
-                "to write, and run this again"
-            ) from error
+            raise InputError(f"cannot write {path}: {error.strerror}; {MOUNT_TO_WRITE}") from error
 
     def _check_system(self) -> None:
         if any(self._folder.glob("kernel7*.img")):
@@ -124,7 +130,7 @@ class Card:
                 f"{self._path('vendor-data')} is not edgeaad's: move its settings to user-data, "
                 "and delete it"
             )
-        user_data = self._read("user-data")
+        user_data = _COMMENT.sub(b"", self._read("user-data"))
         if re.search(rb"^bootcmd\s*:", user_data, re.MULTILINE) and command not in user_data:
             raise InputError(
                 f"the bootcmd in {self._path('user-data')} would replace edgeaad's: "

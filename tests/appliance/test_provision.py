@@ -1,6 +1,7 @@
 """`edgeaad provision` on a copy of `bootfs`. tools/check_pi.py goes on to boot the result."""
 
 import json
+import os
 import random
 import re
 import shutil
@@ -17,6 +18,7 @@ from edgeaad.commands import main
 
 BOOTFS = Path(__file__).with_name("bootfs")
 INSTALL = card.TEMPLATES / "install.sh"
+BOOTCMD = (card.TEMPLATES / "vendor-data").read_bytes().splitlines()[-1].strip()
 
 
 @pytest.fixture
@@ -132,6 +134,7 @@ def test_only_the_headers_console_leaves_the_command_line(before, after):
         ("kernel7l.img", b"", "32-bit"),
         ("vendor-data", b"#cloud-config\n", "is not edgeaad's"),
         ("user-data", b"bootcmd:\n  - date\n", "add the item `- [sh, /boot/firmware/edgeaad/"),
+        ("user-data", b"bootcmd:\n  - date\n  # " + BOOTCMD, "would replace edgeaad's"),
         ("config.txt", b"# begin edgeaad provision\ngpu_mem=16\n", "has lost the line"),
         ("config.txt", "gpu_mem=16".encode("utf-16"), "save it as UTF-8"),
         ("edgeaad", b"a file", "is not a folder"),
@@ -156,6 +159,18 @@ def test_a_device_is_never_written(boot, refusal):
     Path("elsewhere").write_text("not the card's")
     (boot / "edgeaad.toml").symlink_to("../elsewhere")
     assert "not a plain file" in refusal()
+
+
+def test_a_dry_run_finds_that_the_card_is_read_only(refusal, monkeypatch):
+    monkeypatch.setattr(os, "access", lambda _, mode: mode != os.W_OK)  # root ignores a chmod
+    assert "unlocked" in refusal("--bundle=b.zip", "--dry-run", "boot")
+
+
+def test_a_folder_that_has_modes_stays_readable_for_the_service(boot, provision):
+    (boot / "config.txt").chmod(0o664)
+    provision()
+    modes = [(boot / name).stat().st_mode & 0o777 for name in ("config.txt", "edgeaad.toml")]
+    assert modes == [0o664, 0o644]
 
 
 def test_a_full_card_is_refused_before_it_is_touched(refusal, monkeypatch):
