@@ -7,6 +7,8 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from typing import Any
 
+from numpy.typing import NDArray
+
 from edgeaad.commands.keeping import Keeper, add_keeping_options
 from edgeaad.commands.options import add_engine_options
 from edgeaad.commands.serve_requests import (
@@ -25,6 +27,7 @@ from edgeaad.files.model import load_model
 from edgeaad.native.envelope import Envelope
 
 MAX_REQUEST_SECONDS = 600  # which bounds the reply
+MAX_AUDIO_PEAK = 16  # a float mix may pass full scale, but this is 16-bit counts sent as floats
 NO_DECISIONS = b'{"decisions": []}\n'
 
 
@@ -76,6 +79,8 @@ class _Service:
             Envelope(args.audio_fs, n_talkers, args.fs)  # refuses a bad rate before the hello
         self._keeper = Keeper(args, stack, self._channels, args.fs, n_talkers)
         self._engine = self._keeper.engine
+        if self._engine.n_features > 1 and args.audio_fs is None:
+            raise InputError("this model needs each instrument's audio: give its rate, --audio-fs")
         columns = list(find_channels(self._channels, self._engine.channels))
         self._columns = None if columns == list(range(len(self._channels))) else columns
         n_talkers = self._engine.n_talkers
@@ -117,8 +122,17 @@ class _Service:
         arrays = {name: as_array(name, request[name], self.widths[name]) for name in request}
         if len(arrays["eeg"]) > MAX_REQUEST_SECONDS * self._engine.fs:
             raise InputError(f"a request holds {MAX_REQUEST_SECONDS} s at most: split it")
-        if "audio" in arrays and self._audio_fs is None:
-            raise InputError("audio needs its rate: start `edgeaad serve` with --audio-fs")
+        if "audio" in arrays:
+            self._check_audio(arrays["audio"])
         if self._columns:
             arrays["eeg"] = arrays["eeg"][:, self._columns]
         return self._engine.process(**arrays, audio_fs=self._audio_fs)
+
+    def _check_audio(self, audio: NDArray[Any]) -> None:
+        if self._audio_fs is None:
+            raise InputError("audio needs its rate: start `edgeaad serve` with --audio-fs")
+        if audio.dtype.kind == "f" and (abs(audio) > MAX_AUDIO_PEAK).any():
+            raise InputError(
+                "audio as text or floats has a full scale of 1, and this would be clipped: divide "
+                "16-bit samples by 32768, or send them as binary int16"
+            )

@@ -14,6 +14,7 @@ from edgeaad.commands import main
 from edgeaad.commands.serve_requests import MAX_LINE_BYTES, RequestReader, as_array
 from edgeaad.errors import InputError
 from support.listeners import CHANNELS, easy_model, easy_trial, with_audio
+from support.music import keen_model
 
 CLIENT = Path(__file__).parents[2] / "examples" / "serve_client.py"
 TRIAL = easy_trial(12, attended=1)
@@ -107,6 +108,21 @@ def test_audio_and_columns_in_the_hosts_own_order(serve):
     electrodes = ",".join([*CHANNELS[::-1], "aux"])
     _, replies = serve([request], "--audio-fs", 8000, "--electrodes", electrodes)
     assert decided(replies) == by_python(eeg, audio=audio, audio_fs=8000) != []
+
+
+@pytest.mark.parametrize("send", [as_text, as_bytes])
+def test_audio_in_counts_is_refused_as_floats_and_not_clipped(serve, send):
+    eeg, audio = TRIAL.eeg[:250], with_audio(TRIAL, 8000).audio[:16000]
+    requests = [send(eeg=eeg, audio=audio * scale) for scale in (32768, 8)]
+    _, (_, refusal, reply) = serve(requests, "--audio-fs", 8000)
+    assert "full scale of 1" in refusal["error"]
+    assert reply["decisions"] == by_python(eeg, audio=audio * 8, audio_fs=8000) != []
+
+
+def test_a_model_that_takes_only_audio_gets_no_hello_without_its_rate(serve, tmp_path):
+    keen_model().save(model := tmp_path / "music.eaad")
+    assert serve([], "--instruments=flute,piano", model=model) == (2, [])
+    assert serve([], "--instruments=flute,piano", "--audio-fs=8000", model=model)[0] == 0
 
 
 def test_a_new_trial_drops_the_unfinished_window(serve):
