@@ -26,6 +26,7 @@ ANSWER_SECONDS = 5.0
 class Timings:
     """In seconds. `send`, `end_to_end` and `round_trip` have one for each decision, and the other
     stages one for each block. `end_to_end` is from a window's last block to the frame written.
+    `processor` has each block's processor time, which leaves out waiting for a core.
     """
 
     stages: dict[str, list[float]] = field(
@@ -33,8 +34,8 @@ class Timings:
     )
     end_to_end: list[float] = field(default_factory=list)
     round_trip: list[float] = field(default_factory=list)
+    processor: list[float] = field(default_factory=list)
     signal: float = 0.0
-    processor: float = 0.0
 
 
 class Stopwatch:
@@ -65,7 +66,7 @@ class Stopwatch:
             eeg, audio = next(noise)
             used = time.thread_time()
             decided = self._time_block(eeg, audio, dsp)
-            timings.processor += time.thread_time() - used
+            timings.processor.append(time.thread_time() - used)
             if decided:
                 if not dsp.wait_delivered(ANSWER_SECONDS):
                     raise InputError("the DSP has stopped answering: check its cable and its power")

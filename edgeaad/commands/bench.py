@@ -97,12 +97,13 @@ def _peak_resident_bytes() -> int:
 
 
 def _summarise(timings: Timings, budget: float) -> dict[str, Any]:
-    end_to_end, load = _spread(timings.end_to_end), timings.processor / timings.signal
+    end_to_end, load = _spread(timings.end_to_end), sum(timings.processor) / timings.signal
     verdict = "within" if end_to_end["p99"] <= budget * 1e6 else "over"
     return {
         "duration": timings.signal,
         "stages_us": {name: _spread(times) for name, times in timings.stages.items() if times},
         "end_to_end_us": end_to_end,
+        "processor_us": _spread(timings.processor),
         "histogram": _histogram(timings.end_to_end),
         "round_trip_us": _spread(timings.round_trip),
         "load": load,
@@ -143,6 +144,7 @@ def _describe(report: dict[str, Any]) -> str:
         f"{'Computing delay, µs':<44}     p50     p99   worst",
         *(row(name, spread) for name, spread in report["stages_us"].items()),
         row("end to end: last block to frame written", report["end_to_end_us"]),
+        row("any block, by processor time alone", report["processor_us"]),
         row(f"round trip to the DSP ({report['dsp']})", report["round_trip_us"]),
         "",
         "Decisions by their delay from end to end",

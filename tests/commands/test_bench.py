@@ -45,6 +45,7 @@ def test_a_slow_stage_shows_in_its_row_and_in_the_verdict(bench, monkeypatch):
     report = bench("--duration=2")
     assert min(report["stages_us"]["decode"]["p50"], report["end_to_end_us"]["p50"]) >= 2000
     assert report["verdict"] == "over"
+    assert 0 < report["processor_us"]["p50"] < report["stages_us"]["decode"]["p50"] / 2
 
 
 def test_a_slow_device_is_told_so_in_good_time(capsys, monkeypatch):
