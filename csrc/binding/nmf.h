@@ -20,9 +20,11 @@ typedef struct {
 } eaad_nmf_dictionary;
 
 /* Updates h[n_frames][n_components], and then writes H' (V / H W) to `gradient`, which is laid out
- * as `panels`. V is read from memory once, and H W is never stored. tiles     V as [n_frames /
- * FRAMES][n_bins / BINS][FRAMES][BINS] contrast  like h: what is above 0 joins the update's
- * numerator, the rest its divisor scratch   [FRAMES][n_components] */
+ * as `panels`. V is read from memory once, and H W is never stored.
+ *
+ * - `tiles` is V as [n_frames / FRAMES][n_bins / BINS][FRAMES][BINS].
+ * - `contrast` is like h: what is above 0 joins the update's numerator, the rest its divisor.
+ * - `scratch` is [FRAMES][n_components]. */
 void eaad_nmf_update(const eaad_nmf_dictionary *w, size_t n_frames, const float *tiles,
                      const float *contrast, float *h, float *gradient, float *scratch,
                      eaad_isa isa);

@@ -14,7 +14,8 @@ from edgeaad.evaluation.tables import Row, aligned
 from edgeaad.files.text import printable
 from edgeaad.native.features import FEATURES
 
-FOR_SPEECH = "control", "side_information", "allow_recurring_audio", "switches", "report"
+# --report implies --switches, so it must be named first.
+FOR_SPEECH = "control", "side_information", "allow_recurring_audio", "report", "switches"
 COLUMNS = "trials", "F1", "right", "chance", "p", "shuffled", "attended", "others", "mixture"
 NOTES = """\
 Trained on each listener's solos; one decision for each trial of an ensemble. F1 is the mean over

@@ -18,8 +18,6 @@ from edgeaad.separation.mixture import CONTRAST, Mixture, Progress, check_size
 from edgeaad.separation.picture import draw
 
 PICTURE_SUFFIXES = ".png", ".svg", ".pdf"
-# EEG that is unrelated to the music stays under this many times 1 / √seconds, nearly always.
-CHANCE_CORRELATION = 0.6
 
 
 def decibels(text: str) -> float:
@@ -77,17 +75,17 @@ def main(args: argparse.Namespace) -> None:
         with replacing(args.picture) as file:
             draw(separation, args.source, file, args.picture.suffix[1:].lower())
 
-    heard = min(mixture.duration, recording.duration)
-    follows = separation.correlation > CHANCE_CORRELATION / math.sqrt(heard)
     if args.json:
-        found = {"correlation": separation.correlation, "eeg_follows": follows}
+        found = {"correlation": separation.correlation, "eeg_follows": separation.eeg_follows}
         about = {"output": str(args.output), "source": args.source, "duration": mixture.duration}
         print(json.dumps(about | found))
         return
     print(f"Wrote {args.output}: {args.source}, {mixture.duration:.1f} s.")
     print(f"The decoded envelope's correlation with the mixture is {separation.correlation:.3f}.")
-    if not follows:
-        print("That is within chance, so the result rests on the sound of the solos alone.")
+    if not separation.eeg_follows:
+        print(
+            "That is within chance, so the EEG may have added only noise to what the solos taught."
+        )
 
 
 def _check_outputs(args: argparse.Namespace) -> None:

@@ -35,17 +35,21 @@ def solve_filters(model: NativeModel, crosses: Floats) -> tuple[Int16, Int32]:
     return filters, scaled.astype(np.int32)
 
 
+def check_name(name: str) -> None:
+    if not (name.isprintable() and 0 < len(name.encode()) < NAME_BYTES) or "," in name:
+        raise InputError(
+            f"an instrument's name has 1 to {NAME_BYTES - 1} printable bytes and no comma, "
+            f"so rename {name[:100]!r}"
+        )
+
+
 def pack(instruments: Sequence[Instrument]) -> tuple[Int16, Int32]:
     """A model's weights and classifier."""
     if len(instruments) > MAX_INSTRUMENTS:
         raise InputError(f"a model holds {MAX_INSTRUMENTS} instruments at most; train several")
     names, filters, crosses, atoms = zip(*instruments, strict=True)
     for name in names:
-        if not (name.isprintable() and 0 < len(name.encode()) < NAME_BYTES) or "," in name:
-            raise InputError(
-                f"an instrument's name has 1 to {NAME_BYTES - 1} printable bytes and no comma, "
-                f"so rename {name[:100]!r}"
-            )
+        check_name(name)
     words = np.array([name.encode() for name in names], f"S{NAME_BYTES}").view(np.int32)
     return np.concatenate([filters, atoms], axis=None), np.concatenate([words, crosses], axis=None)
 

@@ -17,7 +17,7 @@ from edgeaad.native.nmf import FLOOR, Float32
 from edgeaad.separation.cues import Cues
 from edgeaad.separation.nmf import Nmf
 from edgeaad.separation.shares import Evidence
-from edgeaad.separation.spectrum import Spectrum
+from edgeaad.separation.spectrum import FRAME_RATE, Spectrum
 
 log = logging.getLogger(__name__)
 
@@ -30,6 +30,8 @@ MAX_CONTRAST = 100
 PRIOR = np.repeat([0.85, 0.15], N_ATOMS)  # factors drift, so neither block is pure
 MAX_SAMPLES = 10**9  # of all channels together, which a WAV file of floats just holds
 MAX_PEAK = 1e12
+# EEG that is unrelated to the music stays under this many times 1 / √seconds, nearly always.
+CHANCE_CORRELATION = 0.6
 
 Progress = Callable[[str, int, int], None]
 
@@ -99,7 +101,8 @@ class Mixture:
 
         envelope, band = _unit_columns(decoded).sum(axis=1), model.branch.front_end.bands[0]
         evidence = Evidence(self.magnitudes, envelope, cues.heard, band)
-        return Separation(self, nmf.h, nmf.w, evidence.shares(nmf, PRIOR), evidence.correlation)
+        shares, heard = evidence.shares(nmf, PRIOR), int(cues.heard.sum()) / FRAME_RATE
+        return Separation(self, nmf.h, nmf.w, shares, evidence.correlation, heard)
 
     def _compare_lengths(self, recording: Recording) -> None:
         if abs(recording.duration - self.duration) > max(1, self.duration / 100):
@@ -112,13 +115,19 @@ class Mixture:
 @dataclass(frozen=True, eq=False)
 class Separation:
     """`shares` is how much of each component is the instrument's. `correlation` is that of the
-    decoded envelope with the mixture's; near 0, the EEG had no say."""
+    decoded envelope with the mixture's, over the `heard` seconds that had usable EEG."""
 
     mixture: Mixture
     h: Float32
     w: Float32
     shares: Floats
     correlation: float = 0.0
+    heard: float = 0.0
+
+    @property
+    def eeg_follows(self) -> bool:
+        """Whether `correlation` is beyond chance."""
+        return self.correlation * math.sqrt(self.heard) > CHANCE_CORRELATION
 
     def mask(self, frames: slice) -> Float32:
         """Wiener's, from 0 to 1, for these rows of the mixture's `magnitudes`."""

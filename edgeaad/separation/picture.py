@@ -1,5 +1,6 @@
 """The mixture's spectrogram above the separated instrument's."""
 
+import warnings
 from typing import BinaryIO
 
 import numpy as np
@@ -35,4 +36,6 @@ def draw(separation: Separation, source: str, file: BinaryIO, format_: str) -> N
         ax.set_ylabel("Hz")
     axes[-1].set_xlabel("s")
     figure.colorbar(image, ax=axes, label="dB")
-    figure.savefig(file, format=format_)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # a name in any script will do
+        figure.savefig(file, format=format_)

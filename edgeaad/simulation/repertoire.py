@@ -12,8 +12,9 @@ from numpy.typing import NDArray
 from edgeaad.errors import InputError
 from edgeaad.files.audio import open_audio
 from edgeaad.files.recording import MAX_BYTES, Recording
+from edgeaad.native.music import check_name
 from edgeaad.simulation import band
-from edgeaad.simulation.music import MusicListener
+from edgeaad.simulation.music import MusicListener, side_by_side
 
 log = logging.getLogger(__name__)
 
@@ -51,6 +52,8 @@ class Stems:
         self.names = tuple(path.stem.casefold() for path in paths)
         if len(set(self.names)) < max(len(paths), 2):
             raise InputError("give two or more stems, each with a file name of its own")
+        for name in self.names:
+            check_name(name)
         stems, rates = zip(*map(_read, paths), strict=True)
         if len(set(rates)) > 1:
             raise InputError(f"the stems differ in rate ({sorted(set(rates))} Hz); resample them")
@@ -61,6 +64,9 @@ class Stems:
             name: np.split(stem[: length // 2 * 2], 2)
             for name, stem in zip(self.names, stems, strict=True)
         }
+        for path, (solo, _) in zip(paths, self._halves.values(), strict=True):
+            if not side_by_side({"solo": solo}).any():
+                raise InputError(f"{path} is silent in the first half, which gives its solos")
 
     def solo(self, name: str, seconds: float, number: int) -> NDArray[Any]:
         return np.roll(self._halves[name][0], -round(number * seconds * self.audio_fs), axis=0)

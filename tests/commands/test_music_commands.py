@@ -1,5 +1,6 @@
 """Music from `simulate` to `separate`, as users run it."""
 
+import io
 import json
 from contextlib import chdir
 from dataclasses import replace
@@ -8,8 +9,9 @@ import numpy as np
 import pytest
 import soundfile
 
-from edgeaad import load_model, load_recording
+from edgeaad import Mixture, load_model, load_recording
 from edgeaad.commands import demo, main
+from edgeaad.separation.picture import draw
 from edgeaad.simulation.band import AUDIO_FS, play
 from edgeaad.simulation.cyton import PatientCyton
 from edgeaad.simulation.dsp import VirtualDsp
@@ -41,7 +43,7 @@ def duet(tmp_path):
     return trial
 
 
-def test_any_stems_make_a_data_set_to_train_and_evaluate_on(printed, tmp_path):
+def test_any_stems_make_a_data_set_to_train_and_evaluate_on(printed, refused, tmp_path):
     for name in ("flute", "bass"):
         soundfile.write(tmp_path / f"{name}.wav", np.outer(play(name, 4, 0), [1, 0.5]), 8000)
     printed(
@@ -63,6 +65,20 @@ def test_any_stems_make_a_data_set_to_train_and_evaluate_on(printed, tmp_path):
     found = json.loads(printed("evaluate", "set", "--windows", "1,4", "--json"))
     assert list(found["features"]) == ["envelope", "gammatone", "mel", "magnitude"]
     assert found["listeners"]["listener00"]["accuracy"] == found["accuracy"]
+    assert "--report does not apply" in refused("evaluate", "set", "--report", "r.html")
+
+
+@pytest.mark.parametrize(("name", "words"), [("late", "late.wav is silent"), ("a,b", "no comma")])
+def test_a_stem_that_cannot_be_learned_is_refused_before_any_is_written(
+    refused, tmp_path, name, words
+):
+    bass = play("bass", 4, 0)
+    soundfile.write(tmp_path / "bass.wav", bass, AUDIO_FS)
+    soundfile.write(
+        tmp_path / f"{name}.wav", bass * (np.arange(len(bass)) >= len(bass) / 2), AUDIO_FS
+    )
+    assert words in refused("simulate", "--music", "bass.wav", f"{name}.wav", "-o", "set")
+    assert not (tmp_path / "set").exists()
 
 
 def test_run_steers_each_instrument_and_replay_repeats_it(printed, refused, tmp_path):
@@ -101,6 +117,13 @@ def test_separate_writes_the_instrument_a_remix_and_a_picture(printed, duet, tmp
     assert piano > 0.8 > 0.5 > flute
     np.testing.assert_allclose(remix, (alone + mixture) / 2, atol=1e-3)
     assert (tmp_path / "b.png").read_bytes().startswith(b"\x89PNG")
+
+
+@pytest.mark.filterwarnings("error")
+def test_any_name_is_only_text_in_the_picture(duet):
+    separation = Mixture(duet.audio[:, 0], AUDIO_FS).separate(duet, keen_model(), "piano")
+    draw(separation, "$x^{$ <b>ピアノ", picture := io.BytesIO(), "svg")
+    assert "$x^{$ &lt;b&gt;ピアノ" in picture.getvalue().decode()
 
 
 @pytest.mark.parametrize(

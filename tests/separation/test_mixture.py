@@ -67,6 +67,16 @@ def test_the_eeg_adds_to_the_dictionary_and_shuffled_eeg_does_not():
     assert found.correlation > 0.25 > 2 * abs(control.correlation)
 
 
+def test_lost_eeg_is_no_evidence_that_it_follows():
+    trial, _, audio = duet(20)
+    eeg = trial.eeg.copy()
+    eeg[6 * 125 :] = np.nan
+    whole, mostly_lost = piano(audio, trial=trial), piano(audio, trial=replace(trial, eeg=eeg))
+    assert 3 < mostly_lost.heard <= 6 < 17 < whole.heard <= 20
+    assert replace(whole, correlation=0.2).eeg_follows
+    assert not replace(mostly_lost, correlation=0.2).eeg_follows
+
+
 @pytest.mark.parametrize("gain", [1e-6, 3e4])
 def test_loudness_does_not_matter(gain):
     audio = duet()[2]
