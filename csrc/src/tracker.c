@@ -11,8 +11,8 @@ enum {
      * as the attended one, and the two lie 0.29 of a standard deviation apart. */
     IGNORED_TENTHS = 3,
     USUAL_SEPARATION_Q16 = 29 * ONE_Q16 / 100,
-    /* The leader's head start, in nats. A new one has more, which wears off, so that the gains
-     * commit to a switch and do not dither about it. */
+    /* The leader's head start, in nats. One who takes over has more, which wears off, so that the
+     * gains commit to a switch and do not dither about it. */
     LEAD_Q16 = ONE_Q16 / 4,
     NEW_LEAD_Q16 = 2 * ONE_Q16,
     NEW_LEAD_MS = 20000
@@ -156,7 +156,7 @@ static belief with_lead(const eaad_tracker *t) {
     size_t n = t->steering.n_talkers;
     if (!t->has_leader || t->steering.method != EAAD_BAYES) return t->belief;
     int32_t leads_q16[EAAD_MAX_TALKERS] = {0};
-    int64_t fresh_ms = max64(NEW_LEAD_MS - (int64_t)(t->t_ms - t->led_since_ms), 0);
+    int64_t fresh_ms = max64((int64_t)t->new_lead_until_ms - (int64_t)t->t_ms, 0);
     leads_q16[t->leader] = LEAD_Q16 + (int32_t)((NEW_LEAD_Q16 - LEAD_Q16) * fresh_ms / NEW_LEAD_MS);
     return eaad_belief_times(t->belief, eaad_belief_of(leads_q16, n), n);
 }
@@ -166,7 +166,7 @@ static belief choose_leader(eaad_tracker *t) {
     size_t best = eaad_belief_likeliest(b, t->steering.n_talkers);
     if (b.p_q30[best] == b.p_q30[t->leader]) return b;
     t->leader = best;
-    t->led_since_ms = t->t_ms;
+    t->new_lead_until_ms = t->has_leader ? t->t_ms + NEW_LEAD_MS : 0;
     return with_lead(t);
 }
 

@@ -17,7 +17,7 @@ struct eaad_tracker {
     belief belief;
     bool has_leader; /* it steered in the last window */
     size_t leader;
-    uint64_t led_since_ms;
+    uint64_t new_lead_until_ms;
     int16_t gains_mb[EAAD_MAX_TALKERS];
 };
 

@@ -51,8 +51,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--dsp", metavar="PORT", help="a DSP that the audio passes through, to hold at neutral")
     add("-o", "--output", type=Path, metavar="FILE", help="the model to write; must be new")
     add("--folder", type=Path, help="for the trials; new or empty (default: the model's, -trials)")
-    add("--trials", type=int, metavar="N", help=f"how many (default {DEFAULT_TRIALS})")
-    add("--seconds", type=seconds, default=60.0, metavar="S", help="of each trial (default 60)")
+    add(
+        "--trials",
+        type=int,
+        metavar="N",
+        help=f"how many (default {DEFAULT_TRIALS}; csp twice that)",
+    )
+    add("--seconds", type=seconds, metavar="S", help="of each trial (default 60; csp half that)")
     add("--seed", type=int, metavar="N", help="for the order of the trials (default 0)")
     add(
         "--decoder",
@@ -100,10 +105,12 @@ def _check_options(args: argparse.Namespace) -> None:
         raise InputError(f"{args.output} cannot be both the model and the --folder")
     if args.folder.exists() and (not args.folder.is_dir() or any(args.folder.iterdir())):
         raise InputError(f"{args.folder} is in use, and is never overwritten: name a new --folder")
+    pieces = 2 if args.decoder == "csp" else 1  # its test of chance counts trials, not time
+    args.seconds = args.seconds or 60 / pieces
     if not SHORTEST_TRIAL_SECONDS <= args.seconds <= LONGEST_TRIAL_SECONDS:
         raise InputError(f"--seconds must be {SHORTEST_TRIAL_SECONDS} to {LONGEST_TRIAL_SECONDS}")
     args.decoder = args.decoder or "whitened"
-    args.trials = DEFAULT_TRIALS if args.trials is None else args.trials
+    args.trials = DEFAULT_TRIALS * pieces if args.trials is None else args.trials
     if args.decoder == "csp" and args.trials < FEWEST_TRIALS:
         raise InputError(f"csp needs {FEWEST_TRIALS} or more --trials to show that it beats chance")
     if args.decoder != "csp" and not args.audio:

@@ -119,14 +119,15 @@ def test_belief_is_a_hidden_markov_filter_with_a_lead_for_the_leader(n_talkers, 
     scores = moderate_log_likelihoods(400, n_talkers)
     track = Tracker(n_talkers, hop, dwell=dwell, log_likelihoods=True).process(scores)
     belief, moves = np.ones(n_talkers), transitions(n_talkers, hop, dwell)
-    leader, since, n_led = 0, 0, 0
+    leader, since, n_led = 0, -np.inf, 0
     for i, row in enumerate(np.nan_to_num(scores)):
         belief = belief @ moves * np.exp(row - row.max())
         belief /= belief.sum()
+        leads = i and min(track.talker[i - 1 : i + 1]) >= 0
         if track.p[i].argmax() != leader:
-            leader, since = track.p[i].argmax(), track.t[i]
+            leader, since = track.p[i].argmax(), track.t[i] if leads else -np.inf
         expected = belief.copy()
-        if i and min(track.talker[i - 1 : i + 1]) >= 0:
+        if leads:
             expected[leader] *= np.exp(0.25 + 1.75 * max(1 - (track.t[i] - since) / 20, 0))
             n_led += 1
         np.testing.assert_allclose(track.p[i], expected / expected.sum(), atol=5e-4)
@@ -173,6 +174,13 @@ def test_it_calibrates_itself_to_the_scale_of_the_scores(scale):
     scores, _ = switching(2000)
     scaled, plain = (Tracker().process(scores * s).talker for s in (scale, 1))
     assert np.mean(scaled == plain) > 0.99
+
+
+def test_talkers_who_score_alike_stay_about_as_loud():
+    scores = np.random.default_rng(5).normal(0.3, 0.1, (300, 1)).repeat(2, axis=1)
+    track = Tracker().process(scores)
+    assert (track.talker[20:] >= 0).all()
+    assert track.gains_db.min() > -1.6
 
 
 def test_outliers_do_not_move_it():
