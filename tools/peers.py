@@ -20,6 +20,7 @@ from pipelines import Pipeline, lag_matrix
 
 N_LAGS, RATE, SEGMENT_S = 6, 20, 60
 FS, AUDIO_FS, N_CHANNELS, N_TALKERS = 125, 16000, 16, 2
+LONG_CALL_S = 0.002
 RNG = np.random.default_rng(0)
 
 
@@ -138,7 +139,8 @@ def best_time(function, seconds):
     while best == np.inf or time.perf_counter() < deadline:
         cpu, start = time.process_time(), time.perf_counter()
         function()
-        best = min(time.perf_counter() - start, time.process_time() - cpu, best)
+        wall, cpu = time.perf_counter() - start, time.process_time() - cpu
+        best = min(best, cpu if cpu > LONG_CALL_S else wall)
     return best
 
 
