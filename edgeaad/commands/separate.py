@@ -14,7 +14,7 @@ from edgeaad.files.atomic import replacing
 from edgeaad.files.audio import open_audio
 from edgeaad.files.model import load_model
 from edgeaad.native.nmf import Float32
-from edgeaad.separation.mixture import CONTRAST, Mixture, Progress, check_size
+from edgeaad.separation.mixture import CONTRAST, Mixture, Progress, check_size, one_blas_thread
 from edgeaad.separation.picture import draw
 
 PICTURE_SUFFIXES = ".png", ".svg", ".pdf"
@@ -58,7 +58,7 @@ def main(args: argparse.Namespace) -> None:
     model = load_model(args.model)
     model.find_instruments([args.source], None)
     recording = load(args.recording, args, channels=model.channels, labels=False)
-    with progress_bar() as progress:
+    with progress_bar() as progress, one_blas_thread():
         if progress:
             progress("reading", 0, 1)
         mixture = _read_mixture(args.mixture)

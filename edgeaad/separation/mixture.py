@@ -3,12 +3,13 @@
 import logging
 import math
 from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from edgeaad.errors import InputError
+from edgeaad.errors import InputError, import_extra
 from edgeaad.files.model import Model
 from edgeaad.files.recording import Recording
 from edgeaad.native.binding import Floats, Int16
@@ -90,14 +91,15 @@ class Mixture:
         decoded = steering = cues.decode(instrument.filters)
         nmf, weight = self.start(instrument.atoms), contrast * self.magnitudes.size / N_COMPONENTS
         unit_cues = None
-        for done in range(N_ITERATIONS):
-            if progress:
-                progress("factorising", done, N_ITERATIONS)
-            if done in range(PLAIN_ITERATIONS, N_ITERATIONS, ROUND_ITERATIONS):
-                if update_decoder and done > PLAIN_ITERATIONS:
-                    steering = cues.decode(cues.fit(nmf.h[:, :N_ATOMS].astype(float)))
-                unit_cues = _unit_columns(np.maximum(steering, FLOOR)).astype(np.float32)
-            nmf.step(unit_cues, N_ATOMS, weight / steering.shape[1])
+        with one_blas_thread():
+            for done in range(N_ITERATIONS):
+                if progress:
+                    progress("factorising", done, N_ITERATIONS)
+                if done in range(PLAIN_ITERATIONS, N_ITERATIONS, ROUND_ITERATIONS):
+                    if update_decoder and done > PLAIN_ITERATIONS:
+                        steering = cues.decode(cues.fit(nmf.h[:, :N_ATOMS].astype(float)))
+                    unit_cues = _unit_columns(np.maximum(steering, FLOOR)).astype(np.float32)
+                nmf.step(unit_cues, N_ATOMS, weight / steering.shape[1])
 
         envelope, band = _unit_columns(decoded).sum(axis=1), model.branch.front_end.bands[0]
         evidence = Evidence(self.magnitudes, envelope, cues.heard, band)
@@ -153,6 +155,13 @@ def check_size(shape: tuple[int, ...]) -> None:
         raise InputError(f"the mixture must be mono or stereo, time first, not of shape {shape}")
     if math.prod(shape) > MAX_SAMPLES:
         raise InputError(f"the mixture has over {MAX_SAMPLES:,} samples; split it")
+
+
+def one_blas_thread() -> AbstractContextManager[object]:
+    """The products left to BLAS are small, and its threads spin on the cores that NMF needs."""
+    limited: AbstractContextManager[object]
+    limited = import_extra("threadpoolctl", "music").threadpool_limits(1, "blas")
+    return limited
 
 
 def _unit_columns(columns: Floats) -> Floats:

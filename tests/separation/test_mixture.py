@@ -4,6 +4,7 @@ from functools import cache
 import numpy as np
 import pytest
 from scipy.signal import resample_poly
+from threadpoolctl import threadpool_info, threadpool_limits
 
 from edgeaad import InputError, Mixture
 from edgeaad.evaluation.music import shuffled
@@ -93,6 +94,17 @@ def test_another_rate_stereo_and_clipping_are_separated_too():
     assert not stereo[:, 1].any()
     clipped = audio.clip(-0.15, 0.15)
     assert sdr(target, piano(clipped).audio()) > sdr(target, clipped) + 1
+
+
+def test_blas_leaves_the_cores_to_nmf_and_gets_them_back():
+    def threads():
+        return {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"}
+
+    during = []
+    with threadpool_limits(2, "blas"):
+        before = threads()
+        piano(duet()[2], progress=lambda _, done, __: done or during.append(threads()))
+        assert (during, threads()) == ([{1}], before)
 
 
 def test_the_settings_take_effect():
