@@ -159,8 +159,8 @@ def check_size(shape: tuple[int, ...]) -> None:
 
 def one_blas_thread() -> AbstractContextManager[object]:
     """The products left to BLAS are small, and its threads spin on the cores that NMF needs."""
-    limited: AbstractContextManager[object]
-    limited = import_extra("threadpoolctl", "music").threadpool_limits(1, "blas")
+    threadpoolctl = import_extra("threadpoolctl", "music")
+    limited: AbstractContextManager[object] = threadpoolctl.threadpool_limits(1, "blas")
     return limited
 
 
