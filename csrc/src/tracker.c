@@ -140,14 +140,23 @@ belief eaad_tracker_likelihoods(const eaad_tracker *t, const int32_t *scores_q16
     return likelihoods(t, scores_q16, separation_q16(t));
 }
 
+static int64_t usual_separation_q16(const eaad_tracker *t) {
+    return (int64_t)USUAL_SEPARATION_Q16 * t->meter.root_hop_q16 / ONE_Q16;
+}
+
+/* 1, but less for a listener under half the usual separation, whose gains had better stay mild. */
+static int64_t boldness_q16(const eaad_tracker *t) {
+    if (t->log_likelihoods) return ONE_Q16;
+    return min64(2 * separation_q16(t) * ONE_Q16 / usual_separation_q16(t), ONE_Q16);
+}
+
 /* The measured separation is rough, since listeners differ in how they follow an ignored talker.
  * So the usual one stands, as far as it is within a factor of two. */
 static void update_belief(eaad_tracker *t, const int32_t *scores_q16, const belief *hint) {
     size_t n = t->steering.n_talkers;
-    int64_t usual_q16 = (int64_t)USUAL_SEPARATION_Q16 * t->meter.root_hop_q16 / ONE_Q16;
     int64_t measured_q16 = separation_q16(t);
-    belief seen =
-        likelihoods(t, scores_q16, clamp64(usual_q16, measured_q16 / 2, measured_q16 * 2));
+    int64_t apart_q16 = clamp64(usual_separation_q16(t), measured_q16 / 2, measured_q16 * 2);
+    belief seen = likelihoods(t, scores_q16, apart_q16 * boldness_q16(t) / ONE_Q16);
     t->belief = eaad_belief_times(t->belief, hint ? eaad_belief_times(seen, *hint, n) : seen, n);
 }
 
@@ -157,7 +166,8 @@ static belief with_lead(const eaad_tracker *t) {
     if (!t->has_leader || t->steering.method != EAAD_BAYES) return t->belief;
     int32_t leads_q16[EAAD_MAX_TALKERS] = {0};
     int64_t fresh_ms = max64((int64_t)t->new_lead_until_ms - (int64_t)t->t_ms, 0);
-    leads_q16[t->leader] = LEAD_Q16 + (int32_t)((NEW_LEAD_Q16 - LEAD_Q16) * fresh_ms / NEW_LEAD_MS);
+    int64_t lead_q16 = LEAD_Q16 + (NEW_LEAD_Q16 - LEAD_Q16) * fresh_ms / NEW_LEAD_MS;
+    leads_q16[t->leader] = (int32_t)(lead_q16 * boldness_q16(t) / ONE_Q16);
     return eaad_belief_times(t->belief, eaad_belief_of(leads_q16, n), n);
 }
 

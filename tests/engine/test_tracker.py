@@ -183,6 +183,15 @@ def test_talkers_who_score_alike_stay_about_as_loud():
     assert track.gains_db.min() > -1.6
 
 
+def test_a_very_weak_listener_is_seldom_turned_far_the_wrong_way():
+    attended = np.arange(50000) // 180 % 2
+    noise = np.random.default_rng(0).normal(0.01, 0.28, (len(attended), 2))
+    gains_db = Tracker(strength=0.11).process(noise + 0.025 * np.eye(2)[attended]).gains_db
+    lead_db = (1 - 2 * attended) * (gains_db[:, 0] - gains_db[:, 1])
+    assert lead_db.mean() > 0.5
+    assert np.mean(lead_db < -6) < 0.12
+
+
 def test_outliers_do_not_move_it():
     scores = attending(0, 600, lead=0.2) / 20
     scores[200::50] = -1, 1
