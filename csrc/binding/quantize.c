@@ -3,7 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-enum { FIRST_VALUE_HEADROOM = 64 };
+enum { FIRST_VALUE_HEADROOM = 64, SPIKE_RATIO = 64, LONGEST_SPIKE = 4 };
 
 /* Rounds to the nearest and saturates; NaN gives 0. Free of branches and calls, to vectorise. */
 static inline int32_t to_count(double x, double limit) {
@@ -48,10 +48,21 @@ bool eaad_quantize_usual_eeg(const float *microvolts, size_t n_values, int32_t *
     return !any_outside;
 }
 
+/* The scale never falls, so one wild value would leave no bits for all that follows. */
+static bool is_spike(const double *envelopes, const double *full_scale, size_t n_talkers) {
+    bool any = false;
+    for (size_t k = 0; k < n_talkers; k++)
+        any |= full_scale[k] > 0 && fabs(envelopes[k]) > SPIKE_RATIO * full_scale[k];
+    return any;
+}
+
 void eaad_quantize_envelopes(const double *envelopes, size_t n_samples, size_t n_talkers,
-                             double *full_scale, int32_t *counts, uint8_t *mask) {
+                             double *full_scale, uint32_t *n_spikes, int32_t *counts,
+                             uint8_t *mask) {
     for (size_t t = 0; t < n_samples; t++, envelopes += n_talkers, counts += n_talkers) {
         bool valid = all_finite(envelopes, n_talkers);
+        *n_spikes = valid && is_spike(envelopes, full_scale, n_talkers) ? *n_spikes + 1 : 0;
+        valid &= *n_spikes == 0 || *n_spikes > LONGEST_SPIKE;
         if (valid) mask[t] |= EAAD_AUDIO_VALID;
         for (size_t k = 0; k < n_talkers; k++) {
             double size = valid ? fabs(envelopes[k]) : 0;

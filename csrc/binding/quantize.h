@@ -17,9 +17,11 @@ bool eaad_quantize_usual_eeg(const float *microvolts, size_t n_values, int32_t *
 
 /* Sets EAAD_AUDIO_VALID where all are finite. Envelopes come in any unit, so
  * `full_scale[n_talkers]`, zero at the start of a stream, is set well above a talker's first value
- * and grows to hold its peaks. */
+ * and grows to hold its peaks. A few samples far beyond it count as lost; `n_spikes` starts at 0.
+ */
 void eaad_quantize_envelopes(const double *envelopes, size_t n_samples, size_t n_talkers,
-                             double *full_scale, int32_t *counts, uint8_t *mask);
+                             double *full_scale, uint32_t *n_spikes, int32_t *counts,
+                             uint8_t *mask);
 
 /* Full scale is 1; louder samples saturate, and NaN becomes silence. */
 void eaad_quantize_audio(const float *audio, size_t n_values, int16_t *audio_q15);

@@ -63,6 +63,7 @@ class EnvelopeQuantizer:
 
     def __init__(self, n_talkers: int) -> None:
         self._full_scale = ffi.new("double[]", n_talkers)
+        self._n_spikes = ffi.new("uint32_t *")
 
     def process(self, envelopes: ArrayLike, mask: Mask) -> Int32:
         """Also sets AUDIO_VALID in `mask`, the EEG's, wherever no envelope is NaN."""
@@ -77,6 +78,7 @@ class EnvelopeQuantizer:
             ffi.from_buffer("double[]", np.ascontiguousarray(rows, np.float64)),
             *rows.shape,
             self._full_scale,
+            self._n_spikes,
             ffi.from_buffer("int32_t[]", counts),
             ffi.from_buffer("uint8_t[]", mask),
         )

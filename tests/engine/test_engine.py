@@ -46,6 +46,13 @@ def test_envelopes_may_have_any_unit(unit):
     )
 
 
+def test_one_wild_envelope_value_is_lost_and_a_lasting_rise_is_followed():
+    trial = easy_trial(40, 1)
+    trial.envelopes[:100] *= 1e-12
+    trial.envelopes[500, 1] = 1e300
+    assert_steers_to(decide(trial), 1)
+
+
 def test_a_direction_model_needs_no_audio():
     decisions = Engine(easy_model("csp"), 125).process(easy_trial(40, 1).eeg)
     assert_steers_to(decisions, 1)
