@@ -197,8 +197,11 @@ def network(n_channels):
 
 def by_interface(way, size):
     with interfaces.ways() as (ways, blocks_of):
-        blocks = blocks_of(size)
-        ours = np.min([ways[way](blocks) for _ in range(race.turns)], axis=0).sum()
+        blocks, turns = blocks_of(size), []
+        for _ in range(race.turns):
+            ways[way](blocks_of(2)[:1])  # or `serve` would find a lone block's line already parsed
+            turns.append(ways[way](blocks))
+    ours = np.min(turns, axis=0).sum()
     peer, blocks = pipelines.Pipeline("sr", N_CHANNELS, FS), [map(np.float32, b) for b in blocks]
     blocks = list(map(tuple, blocks))
     return compared(
