@@ -46,3 +46,8 @@ def test_the_python_examples_run_in_order(tmp_path, monkeypatch, capsys):
     blocks = FENCED.findall((ROOT / "docs" / "python.md").read_text("utf-8"))
     exec("\n".join(code for language, code in blocks if language == "python"), {})
     assert " ok 1 " in capsys.readouterr().out  # the stream's listener attends to talker 1
+
+
+def test_the_readme_lists_every_page():
+    listed = set(re.findall(r"\]\((docs/[\w-]+\.md)\)", prose(PAGES[0])))
+    assert listed == {page.relative_to(ROOT).as_posix() for page in PAGES[1:]}
