@@ -321,6 +321,8 @@ def command_rows():
         "mesd --tau 1,5,10 --p 0.6,0.75,0.85",
         "simulate -o simulated --listeners 1 --trials 4 --duration 150 --force",
         "bench --duration 60",
+        "demo",
+        "demo --music",
     ]
     for line in lines:
         shown = re.sub(r" \{\}\S*| -o \S+| --force", "", line)

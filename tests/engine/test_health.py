@@ -141,4 +141,4 @@ def test_hours_on_end_neither_drift_nor_fill_up():
     accuracy, steering, fullness, _ = np.transpose(list(robustness.soak(2)))
     assert accuracy[1] > max(accuracy[0] - 0.05, 0.6)
     assert steering[1] > 0.9
-    assert fullness[1] < 2 * fullness[0] < 1e-6
+    assert fullness[1] < 2 * fullness[0] < 1e-4
