@@ -37,7 +37,7 @@ def calibrate(seed: int, decoder: str, null: bool, n_trials: int, folder: Path) 
         options.append("--audio=talkers.wav")
     with PatientCyton([part.eeg for part in parts], daisy=True, speed=SPEED) as board:
         options += ["--board=cyton-daisy", "--driver=serial", f"--port={board.port}"]
-        command = [sys.executable, "-m", "edgeaad", "calibrate", *options]
+        command = [sys.executable, "-Pm", "edgeaad", "calibrate", *options]
         result = subprocess.run(command, cwd=folder, capture_output=True, text=True)
     if result.returncode:
         raise SystemExit(result.stderr)

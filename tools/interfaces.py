@@ -80,7 +80,7 @@ def ways():
         StimulusReconstruction().fit([listener.trial(60, attended=i) for i in (0, 1)]).save("model")
         counts = Inputs(FS, eeg.shape[1], 2).convert(eeg, envelopes)
         np.concatenate(counts[:2], axis=None).tofile("samples")
-        serve = [sys.executable, "-m", "edgeaad", "serve", "--model", "model", "--fs", str(FS)]
+        serve = [sys.executable, "-Pm", "edgeaad", "serve", "--model", "model", "--fs", str(FS)]
         server = stack.enter_context(subprocess.Popen(serve, **PIPES))
         server.stdout.readline()
         echo = stack.enter_context(subprocess.Popen([sys.executable, "-c", ECHO], **PIPES))

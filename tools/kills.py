@@ -38,7 +38,7 @@ def wait_for(path: Path) -> None:
 def run_and_kill(folder: Path, board: CytonEmulator, delay: float, in_a_save: bool) -> float:
     """The seconds of EEG that the board had sent by the kill."""
     command = [
-        *(sys.executable, "-m", "edgeaad", "run", "--board=cyton-daisy", "--driver=serial"),
+        *(sys.executable, "-Pm", "edgeaad", "run", "--board=cyton-daisy", "--driver=serial"),
         *(f"--port={board.port}", "--audio=talkers.wav", "--hop=0.1", "--json"),
         *("--model=seed.eaad", "--state=state.eaad", "--save-every=0.01", "--record=run.eaadrec"),
     ]

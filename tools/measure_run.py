@@ -33,7 +33,7 @@ def peak_megabytes(pid: int) -> float:
 def measure(driver: str, audio: Path, seconds: int) -> tuple[float, float, float]:
     eeg = np.random.default_rng(0).normal(0, 20, (125 * (seconds + 5), 16))
     with CytonEmulator([eeg], daisy=True) as board, VirtualDsp() as dsp:
-        command = [sys.executable, "-m", "edgeaad", "run", "--board=cyton-daisy", "--json"]
+        command = [sys.executable, "-Pm", "edgeaad", "run", "--board=cyton-daisy", "--json"]
         command += [f"--port={board.port}", f"--dsp={dsp.port}", f"--audio={audio}"]
         launched = time.monotonic()
         with subprocess.Popen([*command, f"--driver={driver}"], stdout=subprocess.DEVNULL) as run:

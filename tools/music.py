@@ -293,7 +293,7 @@ def scaling(passages: list[Passage], args: argparse.Namespace) -> None:
                 for _ in range(minutes):
                     file.write(minute)
             Recording(np.tile(trial.eeg, (minutes, 1)), trial.fs, trial.channels).save(eeg)
-            command = [sys.executable, "-m", "edgeaad", "separate", mixture, eeg, "--model", model]
+            command = [sys.executable, "-Pm", "edgeaad", "separate", mixture, eeg, "--model", model]
             command += ["--source", "flute", "--force", "--json", "-o", f"{folder}/out.wav"]
             quiet = [(os.POSIX_SPAWN_OPEN, 1, os.devnull, os.O_WRONLY, 0)]
             started = time.perf_counter()

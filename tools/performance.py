@@ -280,7 +280,7 @@ def training_rows():
 def command(line):
     """CPU seconds and the peak of resident bytes. A child inherits its parent's peak, so a small
     process launches it."""
-    words = sys.executable, "-c", LAUNCHER, sys.executable, "-m", "edgeaad", *line.split()
+    words = sys.executable, "-c", LAUNCHER, sys.executable, "-Pm", "edgeaad", *line.split()
     runs = [output_of(*words).split()]
     while len(runs) < race.turns and float(runs[0][0]) < 0.3:
         runs.append(output_of(*words).split())

@@ -114,7 +114,7 @@ def test_run_steers_it_on_its_own_envelopes_and_a_killed_host_leaves_it_neutral(
 
     with CytonEmulator(eeg(), daisy=True) as board:
         devices = f"--board cyton-daisy --driver serial --port {board.port} --dsp {dsp.port}"
-        run = [sys.executable, "-m", "edgeaad", "run", *devices.split(), "--model", tmp_path / "m"]
+        run = [sys.executable, "-Pm", "edgeaad", "run", *devices.split(), "--model", tmp_path / "m"]
         with started([*run, "--audio", "dsp", "--duration", "60", "--json"], cwd=tmp_path) as host:
             steering = (d for d in map(json.loads, host.stdout) if d["gains_db"][1] <= -6)
             assert next(steering)["link"] == "connected"
