@@ -91,7 +91,10 @@ int main(int argc, char **argv) {
     const char *state_path = argv[6];
     eaad_model model;
     void *model_memory = load(&model, argv[1], state_path);
-    if (eaad_branch_features(&model.branch) != 1) check(EAAD_E_KIND); /* music takes more */
+    if (eaad_branch_features(&model.branch) != 1) {
+        fputs("this example gives one envelope a talker, and a music model takes more\n", stderr);
+        return 2;
+    }
     if (state_path && model.n_companions == 1) /* add the branch that only adapting can teach */
         model.companions[model.n_companions++] =
             eaad_model_blank(model.n_channels, model.channel_names).companions[1];

@@ -32,7 +32,7 @@ def tracked(model, trial, **settings):
 def test_it_decodes_real_eeg_better_than_plain_reconstruction_and_not_the_wrong_audio(real_data):
     listeners = list(accuracy.listeners_of(real_data / "single-talker", accuracy.DAISY))
     assert accuracy.mean_accuracy(Whitened(), listeners, [5]) > 0.8
-    wrong = accuracy.mean_accuracy(Whitened(), map(accuracy.with_wrong_audio, listeners[:4]), [1])
+    wrong = accuracy.mean_accuracy(Whitened(), map(accuracy.with_wrong_audio, listeners), [1])
     assert wrong == pytest.approx(0.5, abs=0.04)
 
 
