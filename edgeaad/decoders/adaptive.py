@@ -1,9 +1,11 @@
 """The engine's own adaptation, run over recordings."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from edgeaad.decoders.base import VALIDATION_WINDOW, open_stream
 from edgeaad.decoders.reconstruction import LabelFree
+from edgeaad.engine import Engine
+from edgeaad.engine.inputs import Counts
 from edgeaad.errors import InputError
 from edgeaad.files.model import Model
 from edgeaad.files.recording import Recording
@@ -27,16 +29,25 @@ class AdaptiveReconstruction(LabelFree[Recording]):
     def build(
         self, channels: Sequence[str], summaries: Sequence[Recording], window: float
     ) -> Model:
-        # Trials that are alike share an engine, or those under a minute would teach nothing.
-        model, engine = self.start(channels), None
+        known: Engine | Model = self.start(channels)
         for trial in summaries:
-            fresh, stream = open_stream(
-                engine.model if engine else model, trial, VALIDATION_WINDOW, adapt=True
-            )
-            if not engine or (engine.fs, engine.n_talkers) != (fresh.fs, fresh.n_talkers):
-                engine = fresh
-            engine.start_trial()
-            engine.track(stream)
-        if not engine or engine.model.weights is None:
+            known, stream = next_trial(known, trial, VALIDATION_WINDOW)
+            known.track(stream)
+        if not isinstance(known, Engine) or (model := known.model).weights is None:
             raise InputError("adapting from nothing takes over a minute of usable EEG and audio")
-        return engine.model
+        return model
+
+
+def next_trial(
+    known: Engine | Model, trial: Recording, window: float
+) -> tuple[Engine, Iterator[Counts]]:
+    """An engine that goes on adapting from the last trial's, or from a model, and the stream.
+
+    Trials that are alike share an engine, or those under a minute would teach nothing.
+    """
+    model = known.model if isinstance(known, Engine) else known
+    engine, stream = open_stream(model, trial, window, adapt=True)
+    if isinstance(known, Engine) and (known.fs, known.n_talkers) == (engine.fs, engine.n_talkers):
+        engine = known
+    engine.start_trial()
+    return engine, stream

@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from edgeaad.decoders.base import Decoder, Loader, answers, open_stream, rivals_of
+from edgeaad.decoders.adaptive import next_trial
+from edgeaad.decoders.base import Decoder, Loader, answers, rivals_of
 from edgeaad.decoders.features import stretches
 from edgeaad.engine import Engine
 from edgeaad.evaluation.trials import stretch_starts
@@ -42,7 +43,9 @@ class _Follower:
 
     def score(self, trial: Recording, elapsed: float, n_minutes: int) -> tuple[Floats, Floats]:
         """Until the engine has a decoder, each window counts as a guess."""
-        stream, labels = self._open(trial), self._decoder.labels(trial)
+        known = getattr(self, "engine", None) or self._decoder.start(trial.channels)
+        self.engine, stream = next_trial(known, trial, self._window)
+        labels = self._decoder.labels(trial)
         counts, starts = np.zeros((2, n_minutes)), elapsed + stretch_starts(labels) / trial.fs
         rivals = [np.empty((0, 2))]
         for start, (label, stretch) in zip(starts, stretches(stream, labels), strict=False):
@@ -57,13 +60,3 @@ class _Follower:
                 counts += [np.bincount(minutes, each, n_minutes) for each in (correct, counted)]
                 rivals.append(rivals_of(track.scores[chosen != UNKNOWN], label))
         return counts, np.concatenate(rivals)
-
-    def _open(self, trial: Recording) -> Any:
-        """Trials that are alike share an engine, or those under a minute would teach nothing."""
-        old = getattr(self, "engine", None)
-        model = old.model if old else self._decoder.start(trial.channels)
-        fresh, stream = open_stream(model, trial, self._window, adapt=True)
-        if not old or (old.fs, old.n_talkers) != (fresh.fs, fresh.n_talkers):
-            self.engine = fresh
-        self.engine.start_trial()
-        return stream
