@@ -91,9 +91,10 @@ class Engine:
     def _start(self, n_talkers: int) -> None:
         self._steering.n_talkers = n_talkers
         self._native = NativeEngine(self._model, self.fs, self._steering, self._adapt, self._isa)
-        self._inputs = Inputs(
-            self.fs, len(self._model.channels), n_talkers, self._isa, self.n_features
-        )
+        self._inputs = self._new_inputs()
+
+    def _new_inputs(self) -> Inputs:
+        return Inputs(self.fs, len(self.channels), self.n_talkers, self._isa, self.n_features)
 
     @property
     def n_talkers(self) -> int:
@@ -156,9 +157,7 @@ class Engine:
     def start_trial(self) -> None:
         """Say that the next block does not follow on from the last. What was learned stays."""
         self._native.start_trial()
-        self._inputs = Inputs(
-            self.fs, len(self.channels), self.n_talkers, self._isa, self.n_features
-        )
+        self._inputs = self._new_inputs()
 
     def track(self, stream: Iterable[Counts]) -> Track:
         """Run a stretch of the stream, with windows from its start, and return arrays."""
