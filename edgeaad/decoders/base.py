@@ -186,8 +186,10 @@ def _scored(engine: Engine, labelled: Iterable[tuple[int, Track]]) -> Scored:
 
 def rivals_of(scores: Floats, attended: int) -> Floats:
     """(n, 2): the attended talker's score, and the best other one."""
-    heard = np.nan_to_num(scores)
-    return np.column_stack((heard[:, attended], np.delete(heard, attended, 1).max(axis=1)))
+    heard = _silence_as_0(scores)
+    own = heard[:, attended].copy()
+    heard[:, attended] = -np.inf
+    return np.column_stack((own, heard.max(axis=1)))
 
 
 def validation_folds(
@@ -238,4 +240,8 @@ def answers(engine: Engine, track: Track) -> Labels:
 
 def choices(scores: Floats) -> Labels:
     """As in the engine, a silent talker's score counts as 0 and a tie goes to the first."""
-    return np.where(np.isnan(scores).all(axis=1), UNKNOWN, np.nan_to_num(scores).argmax(axis=1))
+    return np.where(np.isnan(scores).all(axis=1), UNKNOWN, _silence_as_0(scores).argmax(axis=1))
+
+
+def _silence_as_0(scores: Floats) -> Floats:
+    return np.where(np.isnan(scores), 0, scores)

@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from edgeaad.decoders.features import Labels, condition
-from edgeaad.decoders.reconstruction import BackwardModel, StimulusReconstruction
+from edgeaad.decoders.features import condition, cross_sums
+from edgeaad.decoders.reconstruction import BackwardModel, total
 from edgeaad.errors import InputError
 from edgeaad.files.model import Model
 from edgeaad.files.recording import Recording
@@ -30,9 +30,6 @@ class Cca(BackwardModel[Moments]):
     """Learns three pairs of filters from `attended`: the EEG's runs `tmax` forwards from the sound,
     and the envelope's as far backwards."""
 
-    def labels(self, recording: Recording) -> Labels:
-        return StimulusReconstruction().labels(recording)
-
     def summarise(self, recording: Recording) -> Moments:
         branch, n = self._branch(recording.channels), len(recording.channels)
         conditioned = condition(
@@ -40,13 +37,13 @@ class Cca(BackwardModel[Moments]):
         )
         sums = np.zeros((2 * branch.n_lags - 1, n + 1))
         for talker, rows in conditioned.runs():
-            both = rows[:, 0, [*range(n), n + talker]].astype(float)
-            for lag, row in enumerate(sums):
-                row += both[: len(both[lag:]), n] @ both[lag:]
-        return Moments(self._statistics(conditioned, recording), sums[:, :n], sums[:, n])
+            columns = cross_sums(rows[:, :, n + talker], rows[:, 0], len(sums))[0]
+            sums += columns[:, [*range(n), n + talker]]
+        statistics = self._statistics(recording.channels, conditioned.runs())
+        return Moments(statistics, sums[:, :n], sums[:, n])
 
     def build(self, channels: Sequence[str], summaries: Sequence[Moments], window: float) -> Model:
-        statistics, cross, auto = (np.sum(parts, axis=0) for parts in zip(*summaries, strict=True))
+        statistics, cross, auto = map(total, zip(*summaries, strict=True))
         self._check_learned(statistics)
         branch = self._branch(channels)
         n_lags, n = branch.n_lags, len(channels)
@@ -71,19 +68,20 @@ class Cca(BackwardModel[Moments]):
 
 
 def block_toeplitz(blocks: Floats) -> Floats:
-    lags = range(len(blocks))
-    return np.block([[blocks[j - i] if j >= i else blocks[i - j].T for j in lags] for i in lags])
+    """The whole matrix, from its first row of blocks, (n_lags, n, n)."""
+    n_lags, n, _ = blocks.shape
+    strip = np.hstack([*blocks[:0:-1].transpose(0, 2, 1), *blocks])
+    return np.vstack([strip[:, lag * n : (lag + n_lags) * n] for lag in reversed(range(n_lags))])
 
 
 def _envelope_filters(eeg: Floats, cross: Floats, envelope: Floats) -> Int16:
     """The strongest pairs' filters, (CCA_PAIRS, n_lags), in Q15 with a gain near 1."""
-
-    def shrunk(covariance: Floats) -> Any:
-        return covariance + RIDGE * np.trace(covariance) / len(covariance) * np.eye(len(covariance))
-
-    whitener = np.linalg.inv(np.linalg.cholesky(shrunk(envelope)))
-    explained = whitener @ cross.T @ np.linalg.solve(shrunk(eeg), cross) @ whitener.T
-    filters = np.linalg.eigh(explained)[1].T[::-1][:CCA_PAIRS] @ whitener
+    joint, n = np.block([[eeg, cross], [cross.T, envelope]]), len(eeg)
+    ridges = [np.full(len(part), RIDGE * np.trace(part) / len(part)) for part in (eeg, envelope)]
+    joint[np.diag_indices_from(joint)] += np.concatenate(ridges)
+    whitener = np.linalg.inv(np.linalg.cholesky(joint[n:, n:]))
+    coupling = whitener @ np.linalg.cholesky(joint)[n:, :n]  # of the two, each whitened
+    filters = np.linalg.eigh(coupling @ coupling.T)[1].T[::-1][:CCA_PAIRS] @ whitener
     quantised: Int16 = np.rint(32767 * filters / np.abs(filters).max(axis=1, keepdims=True)).astype(
         np.int16
     )

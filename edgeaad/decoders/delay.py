@@ -7,10 +7,9 @@ import numpy as np
 from edgeaad.decoders.base import same_channels, talkers_of
 from edgeaad.decoders.features import condition
 from edgeaad.errors import InputError
-from edgeaad.files.model import Model
 from edgeaad.files.recording import UNKNOWN, Recording
 from edgeaad.native.binding import Floats
-from edgeaad.native.model import MAX_DELAY, FrontEnd
+from edgeaad.native.model import MAX_DELAY, FrontEnd, default_branches
 
 BLOCK_S = 30
 REACH_S = 8  # lags beyond MAX_DELAY show what chance looks like
@@ -25,7 +24,7 @@ def estimate_delay(recordings: Iterable[Recording]) -> float:
     listener whose own response is early or late shifts it by as much, which suits their decoder.
     """
     trials = same_channels(recordings)
-    branch = Model.blank(trials[0].channels).branch
+    branch = default_branches(len(trials[0].channels))[0]
     rate, reach = branch.front_end.rate, REACH_S * branch.front_end.rate
     energy = _response_energy([_signals(trial, branch.front_end) for trial in trials], rate, reach)
     in_window = np.correlate(energy, np.hanning(branch.n_lags + 2)[1:-1])

@@ -1,6 +1,6 @@
 """A recording as the engine's decoders see it, and its labels on their clocks."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby, pairwise
 from operator import itemgetter
@@ -11,12 +11,13 @@ from numpy.typing import NDArray
 
 from edgeaad.engine.inputs import Counts, stream_of
 from edgeaad.files.recording import UNKNOWN, Recording
-from edgeaad.native.binding import Int16, Mask
+from edgeaad.native.binding import Floats, Int16, Mask
 from edgeaad.native.engine import SETTLED, Conditioner
 from edgeaad.native.model import FrontEnd
 from edgeaad.native.quantize import AUDIO_VALID, EEG_VALID
 
 Labels = NDArray[Any]
+CHUNK_ROWS = 2048  # turned into floats at a time
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,29 +33,63 @@ class Conditioned:
         """Each unbroken stretch of one known label."""
         return ((label, self.rows[part]) for label, part in _runs(self.labels) if label != UNKNOWN)
 
+    def usable_rows(self) -> Int16:
+        """All those stretches, joined."""
+        return np.concatenate([self.rows[:0], *(rows for _, rows in self.runs())])
+
 
 def condition(
     recording: Recording,
-    labels: Labels,
+    labels: Labels | None,
     front_end: FrontEnd,
     *,
     with_audio: bool,
     n_features: int = 1,
 ) -> Conditioned:
-    n_talkers = recording.n_talkers if with_audio else 0
-    conditioner = Conditioner(
-        front_end, recording.fs, len(recording.channels), n_talkers, n_features=n_features
-    )
+    """Without `labels`, every usable row has the label 0."""
+    return condition_each(
+        recording, labels, [front_end], with_audio=with_audio, n_features=n_features
+    )[0]
+
+
+def condition_each(
+    recording: Recording,
+    labels: Labels | None,
+    front_ends: Sequence[FrontEnd],
+    *,
+    with_audio: bool,
+    n_features: int = 1,
+) -> list[Conditioned]:
+    """The same for several front ends, with one pass over the floats and the audio."""
+    shape = recording.fs, len(recording.channels), recording.n_talkers if with_audio else 0
+    conditioners = [Conditioner(each, *shape, n_features=n_features) for each in front_ends]
     blocks = [
-        conditioner.process(*block)
+        [conditioner.process(*block) for conditioner in conditioners]
         for block in stream_of(recording, with_audio, n_features=n_features)
     ]
-    rows, mask = (np.concatenate(parts) for parts in zip(*blocks, strict=True))
-    needed = EEG_VALID | SETTLED | (AUDIO_VALID if with_audio else 0)
-    sample_of_row = (np.arange(len(rows)) * (recording.fs / front_end.rate)).astype(int)
-    return Conditioned(
-        rows, np.where(mask & needed == needed, labels[sample_of_row], UNKNOWN), mask
-    )
+    needed, found = EEG_VALID | SETTLED | (AUDIO_VALID if with_audio else 0), []
+    for front_end, own in zip(front_ends, zip(*blocks, strict=True), strict=True):
+        rows, mask = map(np.concatenate, zip(*own, strict=True))
+        samples = (np.arange(len(rows)) * (recording.fs / front_end.rate)).astype(int)
+        known = np.int8(0) if labels is None else labels.take(samples)
+        found.append(Conditioned(rows, np.where(mask & needed == needed, known, UNKNOWN), mask))
+    return found
+
+
+def cross_sums(sound: Int16, later: Int16, n_lags: int) -> Floats:
+    """(k, n_lags, c): each of the k columns of `sound` times each of the c of `later`, so many
+    rows on. `later` may outlast `sound`. The sums are exact."""
+    sums = np.zeros((sound.shape[1], n_lags, later.shape[1]))
+    for start in range(0, len(sound), CHUNK_ROWS):
+        chunk = sound[start : start + CHUNK_ROWS].T
+        length = chunk.shape[1] + n_lags - 1
+        # Copies that are read back in rows one shorter each start one place later.
+        copies = np.zeros((len(chunk), n_lags, length + 1))
+        copies[:, :, :-n_lags] = np.ascontiguousarray(chunk, float)[:, None]
+        delayed = copies.reshape(len(chunk), -1)[:, :-n_lags].reshape(len(chunk), n_lags, length)
+        rows = later[start : start + length].astype(float)
+        sums += delayed[..., : len(rows)] @ rows
+    return sums
 
 
 def stretches(stream: Iterable[Counts], labels: Labels) -> Iterator[tuple[int, Iterator[Counts]]]:
@@ -71,7 +106,11 @@ def stretches(stream: Iterable[Counts], labels: Labels) -> Iterator[tuple[int, I
         yield label, map(itemgetter(1), group)
 
 
+def stretch_starts(labels: Labels) -> list[int]:
+    changes = np.flatnonzero(labels[1:] != labels[:-1]) + 1
+    return [0, *changes.tolist()] if len(labels) else []
+
+
 def _runs(labels: Labels) -> Iterator[tuple[int, slice]]:
-    starts = np.flatnonzero(np.diff(labels, prepend=UNKNOWN - 1)).tolist()
-    for start, stop in pairwise([*starts, len(labels)]):
+    for start, stop in pairwise([*stretch_starts(labels), len(labels)]):
         yield int(labels[start]), slice(start, stop)

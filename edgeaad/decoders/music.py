@@ -7,14 +7,13 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from edgeaad.decoders.base import VALIDATION_WINDOW, Validation, same_channels, validation_of
-from edgeaad.decoders.features import Labels, condition
-from edgeaad.decoders.reconstruction import BackwardModel
+from edgeaad.decoders.features import Labels, condition, cross_sums
+from edgeaad.decoders.reconstruction import BackwardModel, total
 from edgeaad.errors import InputError
 from edgeaad.files.model import Model
 from edgeaad.files.recording import UNKNOWN, Recording
 from edgeaad.native.binding import Floats, Int64
 from edgeaad.native.features import FEATURES
-from edgeaad.native.learner import Learner
 from edgeaad.native.model import Kind
 from edgeaad.native.music import Instrument, pack, solve_filters
 from edgeaad.separation.atoms import learn_atoms
@@ -65,14 +64,11 @@ class Music(BackwardModel[Solo | None]):
         conditioned = condition(
             recording, labels, branch.front_end, with_audio=True, n_features=n_features
         )
-        learner, crosses = Learner(n, branch.n_lags), np.zeros((n_features, branch.n_lags, n))
+        crosses = np.zeros((n_features, branch.n_lags, n))
         for _, rows in conditioned.runs():
-            learner.add(rows[:, 0, :n], rows[:, 0, n : n + 1])
-            learner.label(0)
-            eeg, features = np.hsplit(rows[:, 0].astype(float), [n])
-            for lag in range(branch.n_lags):
-                crosses[:, lag] += features[: len(eeg[lag:])].T @ eeg[lag:]
-        return Solo(_name(recording), learner.statistics(), crosses.reshape(n_features, -1))
+            crosses += cross_sums(rows[:, 0, n:], rows[:, 0, :n], branch.n_lags)
+        statistics = self._statistics(recording.channels, conditioned.runs())
+        return Solo(_name(recording), statistics, crosses.reshape(n_features, -1))
 
     def build(
         self, channels: Sequence[str], summaries: Sequence[Solo | None], window: float
@@ -115,12 +111,12 @@ class Music(BackwardModel[Solo | None]):
                 "the music decoder learns from solos, and there is none: a solo is a recording "
                 "with one column of `audio` and its name in `sources`"
             )
-        statistics = np.sum([solo.statistics for solo in solos], axis=0)
+        statistics = total(solo.statistics for solo in solos)
         pooled = Model(tuple(channels), self._branch(channels), statistics=statistics)
-        everyone = np.sum([solo.crosses for solo in solos], axis=0)
+        everyone = total(solo.crosses for solo in solos)
         instruments = []
         for name in dict.fromkeys(solo.instrument for solo in solos):
-            crosses = np.sum([solo.crosses for solo in solos if solo.instrument == name], axis=0)
+            crosses = total(solo.crosses for solo in solos if solo.instrument == name)
             if not crosses.any():
                 raise InputError(f"no solo of {name!r} has both sound and EEG that varies (in µV)")
             if not self.own_solos_only:

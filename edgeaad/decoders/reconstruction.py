@@ -1,20 +1,21 @@
 """Stimulus reconstruction: a backward model from the EEG to the attended envelope."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from edgeaad.decoders.base import Decoder, Summary, talkers_of
-from edgeaad.decoders.features import Conditioned, Labels, condition
+from edgeaad.decoders.features import Labels, condition
 from edgeaad.errors import InputError
 from edgeaad.files.channels import find_channels
 from edgeaad.files.model import Model
 from edgeaad.files.recording import UNKNOWN, Recording
 from edgeaad.native.binding import Floats, Int16, Int64, to_fixed
 from edgeaad.native.learner import Learner
-from edgeaad.native.model import Branch, Reference
+from edgeaad.native.model import Branch, Reference, default_branches
 
 
 class BackwardModel(Decoder[Summary]):
@@ -37,11 +38,14 @@ class BackwardModel(Decoder[Summary]):
             raise InputError(f"the reference is 'average' or 'recorded', not {reference!r}")
         self.band, self.tmax, self.reference, self.audio_delay = band, tmax, reference, audio_delay
 
-    def _blank(self, channels: Sequence[str]) -> Model:
-        return Model.blank(channels).with_delay(self.audio_delay)
+    def labels(self, recording: Recording) -> Labels:
+        self._check_talkers(recording)
+        if recording.attended is None:
+            raise InputError("the recording has no `attended` labels, which this decoder needs")
+        return recording.attended
 
     def _branch(self, channels: Sequence[str]) -> Branch:
-        branch = self._blank(channels).branch
+        branch = default_branches(len(channels))[0].with_delay(self.audio_delay)
         if self.band is not None:
             branch = replace(branch, front_end=replace(branch.front_end, bands=(self.band,)))
         if self.tmax is not None:
@@ -51,13 +55,13 @@ class BackwardModel(Decoder[Summary]):
             branch = replace(branch, reference=Reference[self.reference.upper()])
         return branch
 
-    def _statistics(self, conditioned: Conditioned, recording: Recording) -> Int64:
-        """The lagged sums of the labelled stretches."""
-        n = len(recording.channels)
-        learner = Learner(n, self._branch(recording.channels).n_lags, recording.n_talkers)
-        for talker, rows in conditioned.runs():
-            learner.add(rows[:, 0, :n], rows[:, 0, n:])
-            learner.label(talker)
+    def _statistics(self, channels: Sequence[str], runs: Iterable[tuple[int, Int16]]) -> Int64:
+        """The lagged sums of unbroken runs of conditioned rows, each with the talker to learn."""
+        n = len(channels)
+        learner = Learner(n, self._branch(channels).n_lags)
+        for talker, rows in runs:
+            learner.add(rows[:, 0, :n], rows[:, :, n + talker])
+            learner.label(0)
         return learner.statistics()
 
     def _solve_for(self, channels: Sequence[str], statistics: Int64, cross: Floats) -> Model:
@@ -95,19 +99,13 @@ class BackwardModel(Decoder[Summary]):
 class StimulusReconstruction(BackwardModel[Int64]):
     """Learns from `attended` and the envelopes or audio."""
 
-    def labels(self, recording: Recording) -> Labels:
-        self._check_talkers(recording)
-        if recording.attended is None:
-            raise InputError("the recording has no `attended` labels, which this decoder needs")
-        return recording.attended
-
     def summarise(self, recording: Recording) -> Int64:
         front_end = self._branch(recording.channels).front_end
         conditioned = condition(recording, self.labels(recording), front_end, with_audio=True)
-        return self._statistics(conditioned, recording)
+        return self._statistics(recording.channels, conditioned.runs())
 
     def build(self, channels: Sequence[str], summaries: Sequence[Int64], window: float) -> Model:
-        return self._solve(channels, np.sum(summaries, axis=0))
+        return self._solve(channels, total(summaries))
 
 
 class LabelFree(BackwardModel[Summary]):
@@ -136,6 +134,15 @@ class LabelFree(BackwardModel[Summary]):
         except InputError as error:
             raise InputError(f"the prior was trained on other channels: {error}") from error
         return self._solve(channels, statistics)
+
+
+def total(parts: Iterable[NDArray[Any]]) -> NDArray[Any]:
+    """`np.sum` would first copy them all into one array."""
+    first, *others = parts
+    summed = first.copy()
+    for other in others:
+        summed += other
+    return summed
 
 
 def backward_settings(decoder: Decoder[Any]) -> dict[str, Any]:

@@ -13,7 +13,7 @@ from edgeaad.errors import InputError, import_extra
 from edgeaad.files.model import Model
 from edgeaad.files.recording import Recording
 from edgeaad.native.binding import ONE_Q16, Floats, Int16
-from edgeaad.native.model import Branch, FrontEnd, Kind, Reference
+from edgeaad.native.model import Branch, FrontEnd, Kind, Reference, default_branches
 from edgeaad.native.stanet import N_SAMPLES, Layer, Network, layer_shapes, quantize
 
 Windows = NDArray[np.float32]  # (n, N_SAMPLES, n_channels)
@@ -80,9 +80,10 @@ class Stanet(DirectionDecoder):
             raise InputError(
                 "only a stanet model has an attention map; train with --decoder stanet"
             )
-        network, anything = Network(model), np.zeros(len(recording.eeg), int)
-        picked = recording.pick(model.channels)
-        usable = condition(picked, anything, model.branch.front_end, with_audio=False)
+        network = Network(model)
+        usable = condition(
+            recording.pick(model.channels), None, model.branch.front_end, with_audio=False
+        )
         maps = [
             network.attention_q16(window) for _, run in usable.runs() for window in seconds_of(run)
         ]
@@ -94,7 +95,7 @@ class Stanet(DirectionDecoder):
 
 def reference_for(channels: Sequence[str]) -> Reference:
     """The average, if there are enough channels to spare one."""
-    return Model.blank(channels).branch.reference
+    return default_branches(len(channels))[0].reference
 
 
 def referenced(windows: Int16, reference: Reference) -> Windows:

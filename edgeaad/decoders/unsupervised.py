@@ -8,15 +8,13 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
-from edgeaad.decoders.features import condition
-from edgeaad.decoders.reconstruction import LabelFree
+from edgeaad.decoders.features import condition, cross_sums
+from edgeaad.decoders.reconstruction import LabelFree, total
 from edgeaad.errors import InputError
 from edgeaad.files.model import Model
-from edgeaad.files.recording import UNKNOWN, Recording
+from edgeaad.files.recording import Recording
 from edgeaad.native.binding import Floats, Int64
-from edgeaad.native.learner import Learner
 
 SEGMENT_S, PIECES_PER_SEGMENT = 60, 6
 MAX_ROUNDS = 10
@@ -26,8 +24,8 @@ STARTS, LABELLINGS = ("sum", "random"), ("unbiased", "hard", "soft")
 
 @dataclass(frozen=True, eq=False)
 class Segments:
-    """`statistics` lacks its cross sums. `crosses` has them for each piece of a segment and each
-    talker, (n_pieces, n_talkers, n_weights), and `powers` the envelopes' sums of squares."""
+    """`crosses` stands in for the cross sums of `statistics`, for each piece of a segment and each
+    talker, (n_pieces, n_talkers, n_weights). `powers` is the envelopes' sums of squares."""
 
     statistics: Int64
     crosses: Floats
@@ -52,29 +50,21 @@ class UnsupervisedReconstruction(LabelFree[Segments]):
     def summarise(self, recording: Recording) -> Segments:
         self._check_talkers(recording)
         branch, n = self._branch(recording.channels), len(recording.channels)
-        everything = np.zeros(len(recording.eeg), np.int8)
-        conditioned = condition(recording, everything, branch.front_end, with_audio=True)
-        rows = conditioned.rows[conditioned.labels != UNKNOWN, 0]
-        learner = Learner(n, branch.n_lags)
-        learner.add(rows[:, :n], np.zeros((len(rows), 1), np.int16))
-        learner.label(0)
-
+        rows = condition(recording, None, branch.front_end, with_audio=True).usable_rows()
+        statistics = self._statistics(recording.channels, [(0, rows)])
         n_segments = max(round(len(rows) / (SEGMENT_S * branch.front_end.rate)), 1)
-        eeg = np.pad(rows[:, :n], ((0, branch.n_lags), (0, 0)))
         crosses, powers, start = [], [], 0
-        for heard in np.array_split(rows[:, n:].astype(float), n_segments * PIECES_PER_SEGMENT):
-            piece = eeg[start : start + len(heard) + branch.n_lags].astype(float)
-            lagged = sliding_window_view(piece, len(heard), axis=0)[:-1]
-            crosses.append((lagged @ heard).transpose(2, 0, 1))
-            powers.append(np.sum(heard**2, axis=0) + 1)
+        for heard in np.array_split(rows[:, 0, n:], n_segments * PIECES_PER_SEGMENT):
+            crosses.append(cross_sums(heard, rows[start:, 0, :n], branch.n_lags))
+            powers.append(np.square(heard.T, dtype=float, order="C").sum(axis=1) + 1)
             start += len(heard)
         shape = len(crosses), recording.n_talkers, -1
-        return Segments(learner.statistics(), np.reshape(crosses, shape), np.array(powers))
+        return Segments(statistics, np.reshape(crosses, shape), np.array(powers))
 
     def build(self, channels: Sequence[str], summaries: Sequence[Segments], window: float) -> Model:
         if len({summary.powers.shape[1] for summary in summaries}) > 1:
             raise InputError("without labels, all recordings need the same number of talkers")
-        statistics = np.sum([summary.statistics for summary in summaries], axis=0)
+        statistics = total(summary.statistics for summary in summaries)
         pieces = np.concatenate([summary.crosses for summary in summaries])
         powers = np.concatenate([summary.powers for summary in summaries])
         crosses = _by_segment(pieces)
@@ -116,11 +106,11 @@ class UnsupervisedReconstruction(LabelFree[Segments]):
     ) -> Floats:
         """Each talker's share of each segment. The scores are correlations but for the length of
         the reconstruction, which all talkers have in common."""
-        total, lengths = taught.sum(axis=0), np.sqrt(_by_segment(powers))
+        whole, lengths = taught.sum(axis=0), np.sqrt(_by_segment(powers))
         if self.labelling == "unbiased":
-            decoders = solve(total - own if np.any(total - own) else total for own in taught)
+            decoders = solve(whole - own if np.any(whole - own) else whole for own in taught)
             return _winners(np.einsum("skw,sw->sk", _by_segment(pieces), decoders) / lengths)
-        products = pieces @ solve([total])[0]
+        products = pieces @ solve([whole])[0]
         scores = _by_segment(products) / lengths
         if self.labelling == "hard":
             return _winners(scores)

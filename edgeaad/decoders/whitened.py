@@ -9,13 +9,14 @@ import numpy as np
 
 from edgeaad.decoders.adaptive import AdaptiveReconstruction
 from edgeaad.decoders.base import VALIDATION_WINDOW, Loader, validation_folds
-from edgeaad.decoders.features import Conditioned, Labels, condition
-from edgeaad.decoders.reconstruction import BackwardModel, StimulusReconstruction
+from edgeaad.decoders.features import Conditioned, condition_each
+from edgeaad.decoders.reconstruction import BackwardModel, total
 from edgeaad.errors import InputError
 from edgeaad.files.model import Model
 from edgeaad.files.recording import Recording
 from edgeaad.native.binding import Floats, Int64, Isa
 from edgeaad.native.engine import NativeEngine
+from edgeaad.native.model import Branch, default_branches
 from edgeaad.native.steering import steering_settings
 from edgeaad.native.whitener import Whitener
 
@@ -38,16 +39,12 @@ class Whitened(BackwardModel[Sums]):
     The band, the lags and the reference are those of the plain branch.
     """
 
-    def labels(self, recording: Recording) -> Labels:
-        return StimulusReconstruction().labels(recording)
-
     def summarise(self, recording: Recording) -> Sums:
         channels, (plain, wide) = recording.channels, self._conditioned(recording)
-        branch = self._blank(channels).companions[0].branch
-        whitener = Whitener(branch, len(channels), recording.n_talkers)
+        whitener = Whitener(self._whitened_branch(channels), len(channels), recording.n_talkers)
         for talker, rows in wide.runs():
             whitener.add(rows[:, 0], talker)
-        sums = self._statistics(plain, recording), whitener.statistics()
+        sums = self._statistics(channels, plain.runs()), whitener.statistics()
         kept = [plain, wide].copy  # unlike a lambda, this pickles
         return Sums(*sums, recording.stimulus, recording.fs, recording.n_talkers, kept)
 
@@ -59,8 +56,11 @@ class Whitened(BackwardModel[Sums]):
 
     def _conditioned(self, recording: Recording) -> list[Conditioned]:
         labels, channels = self.labels(recording), recording.channels
-        branches = self._branch(channels), self._blank(channels).companions[0].branch
-        return [condition(recording, labels, b.front_end, with_audio=True) for b in branches]
+        front_ends = self._branch(channels).front_end, self._whitened_branch(channels).front_end
+        return condition_each(recording, labels, front_ends, with_audio=True)
+
+    def _whitened_branch(self, channels: Sequence[str]) -> Branch:
+        return default_branches(len(channels))[1].with_delay(self.audio_delay)
 
     def build(self, channels: Sequence[str], summaries: Sequence[Sums], window: float) -> Model:
         parts = self._parts(channels, summaries)
@@ -69,11 +69,10 @@ class Whitened(BackwardModel[Sums]):
         return replace(parts[0], companions=(parts[1],))
 
     def _parts(self, channels: Sequence[str], summaries: Sequence[Sums]) -> list[Model]:
-        plain = self._solve(channels, np.sum([sums.plain for sums in summaries], axis=0))
-        blank = self._blank(channels).companions[0]
-        statistics = np.sum([sums.whitened for sums in summaries], axis=0)
-        weights = Whitener(blank.branch, len(channels)).solve(statistics)
-        return [plain, replace(blank, weights=weights, statistics=statistics)]
+        plain = self._solve(channels, total(sums.plain for sums in summaries))
+        branch, statistics = self._whitened_branch(channels), total(s.whitened for s in summaries)
+        weights = Whitener(branch, len(channels)).solve(statistics)
+        return [plain, Model(tuple(channels), branch, weights, statistics=statistics)]
 
     def _held_out_scores(self, channels: Sequence[str], summaries: Sequence[Sums]) -> list[Floats]:
         """Each branch's, of every talker in every window."""
@@ -85,7 +84,7 @@ class Whitened(BackwardModel[Sums]):
                 continue
             for trial in (summaries[index] for index in held_out):
                 scores = [
-                    np.r_[known, _scores(part, trial, rows)]
+                    np.append(known, _scores(part, trial, rows))
                     for known, part, rows in zip(scores, parts, trial.conditioned(), strict=True)
                 ]
                 if len(scores[0]) >= ENOUGH_WINDOWS * trial.n_talkers:
@@ -98,7 +97,7 @@ class AdaptiveWhitened(AdaptiveReconstruction):
     both envelope branches and the self-taught direction, on the tracker's labels."""
 
     def start(self, channels: Sequence[str]) -> Model:
-        companions = self._blank(channels).companions
+        companions = Model.blank(channels).with_delay(self.audio_delay).companions
         if self.prior and self.prior.companions and self.prior.channels == tuple(channels):
             companions = self.prior.with_delay(self.audio_delay).as_seed().companions
         return replace(super().start(channels), companions=companions)

@@ -8,9 +8,8 @@ import numpy as np
 
 from edgeaad.decoders.adaptive import next_trial
 from edgeaad.decoders.base import Decoder, Loader, answers, rivals_of
-from edgeaad.decoders.features import stretches
+from edgeaad.decoders.features import stretch_starts, stretches
 from edgeaad.engine import Engine
-from edgeaad.evaluation.trials import stretch_starts
 from edgeaad.files.model import Model
 from edgeaad.files.recording import UNKNOWN, Recording
 from edgeaad.native.binding import Floats
@@ -46,8 +45,8 @@ class _Follower:
         known = getattr(self, "engine", None) or self._decoder.start(trial.channels)
         self.engine, stream = next_trial(known, trial, self._window)
         labels = self._decoder.labels(trial)
-        counts, starts = np.zeros((2, n_minutes)), elapsed + stretch_starts(labels) / trial.fs
-        rivals = [np.empty((0, 2))]
+        starts = [elapsed + start / trial.fs for start in stretch_starts(labels)]
+        counts, rivals = np.zeros((2, n_minutes)), [np.empty((0, 2))]
         for start, (label, stretch) in zip(starts, stretches(stream, labels), strict=False):
             track = self.engine.track(stretch)
             chosen = answers(self.engine, track)

@@ -11,7 +11,7 @@ import numpy as np
 from edgeaad.decoders.base import Decoder
 from edgeaad.decoders.features import condition
 from edgeaad.files.model import Model
-from edgeaad.files.recording import UNKNOWN, Recording
+from edgeaad.files.recording import Recording
 from edgeaad.native.binding import Floats
 from edgeaad.native.model import Kind, Reference
 
@@ -24,9 +24,8 @@ def electrode_weights(
     if own := getattr(decoder, "electrode_weights", None):
         weights = np.abs(np.asarray(own(model, recording), float))
     elif model.weights is not None and model.branch.kind in _PATTERNS:
-        everything = np.zeros(len(recording.eeg), np.int8)
-        conditioned = condition(recording, everything, model.branch.front_end, with_audio=False)
-        rows = conditioned.rows[conditioned.labels != UNKNOWN].astype(float)
+        conditioned = condition(recording, None, model.branch.front_end, with_audio=False)
+        rows = conditioned.usable_rows().astype(float)
         if len(rows) <= model.branch.n_lags:
             return None
         if model.branch.reference == Reference.AVERAGE:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from edgeaad.files.recording import Recording
@@ -25,17 +26,16 @@ class Heard:
 def heard_in(recording: Recording) -> Heard:
     r = recording
     if r.envelopes is not None:
-        fs, loudness = r.fs, r.envelopes[: round(OPENING_S * r.fs)].astype(float)
+        fs, loudness = r.fs, r.envelopes[: round(OPENING_S * r.fs)]
     elif r.audio is not None and r.audio_fs:
         fs = r.audio_fs
         loudness = np.abs(r.audio[: round(OPENING_S * fs)].astype(np.float32)) ** 0.6
     else:
         return Heard(r.stimulus, np.empty((0, 0)))
-    total = np.cumsum(np.nan_to_num(loudness, posinf=0, neginf=0), axis=0, dtype=float)
+    total = np.cumsum(np.where(np.isfinite(loudness), loudness, 0), axis=0, dtype=float)
     edges = np.arange(0, len(total), fs / RATE).astype(int)
-    quarters = (total[edges[2:]] - total[edges[:-2]]) / np.maximum(edges[2:] - edges[:-2], 1)[
-        :, None
-    ]
+    starts, stops = edges[:-2], edges[2:]
+    quarters = (total[stops] - total[starts]) / np.maximum(stops - starts, 1)[:, None]
     changes = quarters[2:] - quarters[:-2]
     flat = np.abs(changes) < 1e-6 * np.abs(quarters).max(axis=0, initial=0)  # only rounding
     return Heard(r.stimulus, np.where(flat, 0, changes).T)
@@ -53,20 +53,21 @@ def share_audio(these: Sequence[Heard], those: Sequence[Heard]) -> NDArray[np.bo
 def _sound_alike(these: Sequence[Heard], those: Sequence[Heard]) -> NDArray[np.bool_]:
     (ours, our_span, our_trial), (theirs, their_span, their_trial) = _rows(these), _rows(those)
     alike = np.zeros((len(these), len(those)), bool)
-    their_squares = theirs**2
-    for offset in range(-MAX_OFFSET_S * RATE, MAX_OFFSET_S * RATE + 1):
-        moved, span = np.roll([ours, our_span], offset, axis=2)
+    their_squares, reach = theirs**2, MAX_OFFSET_S * RATE
+    padded = np.pad([ours, our_span], [(0, 0), (0, 0), (reach, reach)])
+    at_each_offset = sliding_window_view(padded, ours.shape[1], axis=2)
+    for row, trial in enumerate(our_trial):
+        moved, span = at_each_offset[:, row].copy()
         norms = np.sqrt((moved**2 @ their_span.T) * (span @ their_squares.T))
         same = (moved @ theirs.T > SAME * norms) & (span @ their_span.T >= MIN_OVERLAP_S * RATE)
-        rows, columns = np.nonzero(same)
-        alike[our_trial[rows], their_trial[columns]] = True
+        alike[trial, their_trial[same.any(axis=0)]] = True
     return alike
 
 
 def _rows(trials: Sequence[Heard]) -> tuple[Floats, Floats, NDArray[np.intp]]:
     """Every talker's fingerprint padded to one length, 1 where it is not padding, and its trial."""
     trial_of = np.repeat(np.arange(len(trials)), [len(trial.fingerprints) for trial in trials])
-    values, spans = np.zeros((2, len(trial_of), (OPENING_S + MAX_OFFSET_S) * RATE))
+    values, spans = np.zeros((2, len(trial_of), OPENING_S * RATE))
     for row, fingerprint in enumerate(row for trial in trials for row in trial.fingerprints):
         values[row, : len(fingerprint)], spans[row, : len(fingerprint)] = fingerprint, 1
     return values, spans, trial_of

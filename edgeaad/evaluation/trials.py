@@ -6,7 +6,6 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from edgeaad.decoders.base import Decoder, Loader
 from edgeaad.errors import InputError
@@ -71,10 +70,6 @@ def survey(decoder: Decoder[Any], recording: Recording) -> Survey:
         {label: n / recording.fs for label, n in enumerate(counts.tolist()) if n},
         heard_in(recording),
     )
-
-
-def stretch_starts(labels: NDArray[Any]) -> NDArray[np.intp]:
-    return np.flatnonzero(np.diff(labels, prepend=UNKNOWN - 1))
 
 
 def have_one_label_each(surveys: Sequence[Survey]) -> bool:

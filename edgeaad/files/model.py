@@ -23,11 +23,8 @@ class Model(NativeModel):
 
     def with_delay(self, delay: float) -> Self:
         """The same model for a rig whose EEG arrives `delay` seconds later than its audio."""
-        front_end = replace(self.branch.front_end, delay=delay)
         companions = tuple(part.with_delay(delay) for part in self.companions)
-        return replace(
-            self, branch=replace(self.branch, front_end=front_end), companions=companions
-        )
+        return replace(self, branch=self.branch.with_delay(delay), companions=companions)
 
     def find_instruments(self, names: Sequence[str] | None, n_inputs: int | None) -> list[int]:
         """The model's number for each name, without regard to case."""

@@ -1,8 +1,9 @@
 """A model: channel names, preprocessing and a decoder, in the file that C reads and writes."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from enum import IntEnum
+from functools import cache, lru_cache
 from typing import Any, Self
 
 import numpy as np
@@ -54,6 +55,9 @@ class FrontEnd:
     bands: tuple[tuple[float, float], ...]
     delay: float = 0.0
 
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "bands", tuple(map(tuple, self.bands)))  # so that it hashes
+
     def to_c(self) -> dict[str, Any]:
         if len(self.bands) > lib.EAAD_MAX_BANDS:
             raise InputError(f"a filter bank has at most {lib.EAAD_MAX_BANDS} bands")
@@ -104,14 +108,25 @@ class Branch:
         plain = {f.name: getattr(c, f.name) for f in fields(cls) if f.name not in converted}
         return cls(**converted, **plain)
 
-    def lengths(self, n_channels: int) -> dict[str, int]:
-        """How many values each of a model's arrays has."""
-        found, branch = ffi.new("eaad_model_lengths *"), ffi.new("eaad_branch *", self.to_c())
-        check(
-            lib.eaad_model_measure(branch, n_channels, found),
-            f"cannot model {n_channels} channels so",
-        )
-        return {name: getattr(found, name) for name in ARRAYS}
+    def with_delay(self, delay: float) -> Self:
+        if delay == self.front_end.delay:
+            return self
+        return replace(self, front_end=replace(self.front_end, delay=delay))
+
+
+@lru_cache(64)  # every engine asks, and cross-validation makes many that are alike
+def array_lengths(branch: Branch, n_channels: int) -> Mapping[str, int]:
+    """How many values each of a model's arrays has."""
+    found, c = ffi.new("eaad_model_lengths *"), ffi.new("eaad_branch *", branch.to_c())
+    check(lib.eaad_model_measure(c, n_channels, found), f"cannot model {n_channels} channels so")
+    return {name: getattr(found, name) for name in ARRAYS}
+
+
+@cache
+def default_branches(n_channels: int) -> tuple[Branch, ...]:
+    """The plain, the whitened and the self-taught one."""
+    blank = ffi.new("eaad_model *", lib.eaad_model_blank(n_channels, ffi.NULL))
+    return tuple(Branch.from_c(part.branch) for part in _c_parts(blank))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -153,8 +168,8 @@ class NativeModel:
     @classmethod
     def blank(cls, channels: Sequence[str]) -> Self:
         """The default for learning a listener: all three branches, knowing nothing."""
-        blank = ffi.new("eaad_model *", lib.eaad_model_blank(len(channels), ffi.NULL))
-        return cls.from_c(channels, blank)
+        first, *others = (cls(tuple(channels), b) for b in default_branches(len(channels)))
+        return replace(first, companions=tuple(others))
 
     @classmethod
     def from_bytes(cls, data: bytes) -> Self:
@@ -177,8 +192,8 @@ class NativeModel:
     @classmethod
     def from_c(cls, channels: Sequence[str], c: Any) -> Self:
         """A copy of what an `eaad_model *` points to."""
-        sources = c, *c.companions[0 : c.n_companions]
-        first, *others = (cls(tuple(channels), **_copied(part, len(channels))) for part in sources)
+        names = tuple(channels)
+        first, *others = (cls(names, **_copied(part, len(names))) for part in _c_parts(c))
         return replace(first, companions=tuple(others))
 
     def to_c(self) -> tuple[Any, list[Any]]:
@@ -187,7 +202,7 @@ class NativeModel:
             raise InputError("a channel's name cannot hold a NUL character")
         if len(self.companions) >= lib.EAAD_MAX_BRANCHES:
             raise InputError(f"a model has at most {lib.EAAD_MAX_BRANCHES} branches")
-        first, *others = (_members(part, len(self.channels)) for part in self.parts)
+        first, *others = (_members(part, len(self.channels)) for part in (self, *self.companions))
         first["channel_names"] = ffi.new("char[]", "\0".join(self.channels).encode())
         counts = {"n_channels": len(self.channels), "n_companions": len(others)}
         c = ffi.new("eaad_model *", first | counts | {"companions": others})
@@ -195,11 +210,15 @@ class NativeModel:
         return c, [first, *others]
 
 
+def _c_parts(c: Any) -> tuple[Any, ...]:
+    return c, *c.companions[0 : c.n_companions]
+
+
 def _copied(source: Any, n_channels: int) -> dict[str, Any]:
     """One branch's settings and arrays, from C."""
     branch = Branch.from_c(source.branch)
     members: dict[str, Any] = {"branch": branch}
-    for name, length in branch.lengths(n_channels).items():
+    for name, length in array_lengths(branch, n_channels).items():
         if pointer := getattr(source, name):
             members[name] = np.empty(length, ARRAYS[name])
             ffi.memmove(members[name], pointer, members[name].nbytes)
@@ -209,10 +228,10 @@ def _copied(source: Any, n_channels: int) -> dict[str, Any]:
 def _members(part: NativeModel, n_channels: int) -> dict[str, Any]:
     """The same, for C."""
     members: dict[str, Any] = {"branch": part.branch.to_c()}
-    for name, length in part.branch.lengths(n_channels).items():
+    for name, length in array_lengths(part.branch, n_channels).items():
         if (array := getattr(part, name)) is None:
             continue
         if (array.dtype, len(array)) != (ARRAYS[name], length):
             raise InputError(f"a model's {name} must be {length} of {np.dtype(ARRAYS[name])}")
-        members[name] = ffi.from_buffer(f"{array.dtype}_t[]", array)
+        members[name] = ffi.from_buffer(f"int{8 * array.itemsize}_t[]", array)
     return members

@@ -27,11 +27,9 @@ def solve_filters(model: NativeModel, crosses: Floats) -> tuple[Int16, Int32]:
     """A filter for each row of cross sums, under the model's covariance; and the rows as stored."""
     scaled = np.rint(crosses * 2**30 / np.abs(crosses).max(axis=1, keepdims=True).clip(1))
     learner = Learner(len(model.channels), model.branch.n_lags, reference=model.branch.reference)
-    statistics, filters = np.array(model.statistics), np.zeros(crosses.shape, np.int16)
-    for index in np.flatnonzero(scaled.any(axis=1)):  # a band may never sound
-        statistics[1 : 1 + scaled.shape[1]] = scaled[index]
-        learner.restore(statistics)
-        filters[index] = learner.solve().ravel()
+    learner.restore(np.asarray(model.statistics))
+    filters, sounding = np.zeros(crosses.shape, np.int16), scaled.any(axis=1)
+    filters[sounding] = learner.solve_each(scaled[sounding].astype(np.int64))
     return filters, scaled.astype(np.int32)
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from edgeaad.native.binding import Int16, Int64, Isa, check, create, exact_rows, ffi, lib
-from edgeaad.native.model import Branch
+from edgeaad.native.model import Branch, array_lengths
 
 
 class Whitener:
@@ -12,7 +12,7 @@ class Whitener:
     def __init__(
         self, branch: Branch, n_channels: int, n_talkers: int = 1, isa: Isa = Isa.BEST
     ) -> None:
-        self._lengths, self._width = branch.lengths(n_channels), n_channels + n_talkers
+        self._lengths, self._width = array_lengths(branch, n_channels), n_channels + n_talkers
         self._whitener, self._memory = create(
             "whitener",
             f"cannot whiten {branch.n_lags} lags of {n_channels} channels",
