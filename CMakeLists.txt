@@ -150,20 +150,21 @@ endif()
 
 if(EAAD_PYTHON)
   find_package(Python REQUIRED COMPONENTS Interpreter Development.SABIModule)
-  set(headers ${PROJECT_SOURCE_DIR}/csrc/include/edgeaad.h
-              ${PROJECT_SOURCE_DIR}/csrc/binding/nmf.h
-              ${PROJECT_SOURCE_DIR}/csrc/binding/quantize.h
-              ${PROJECT_SOURCE_DIR}/csrc/binding/table.h)
-  set(helpers csrc/binding/nmf.c csrc/binding/nmf_avx2.c csrc/binding/quantize.c csrc/binding/table.c)
+  set(binding decisions nmf quantize table)
+  list(TRANSFORM binding PREPEND ${PROJECT_SOURCE_DIR}/csrc/binding/)
+  list(TRANSFORM binding APPEND .h OUTPUT_VARIABLE headers)
+  list(TRANSFORM binding APPEND .c OUTPUT_VARIABLE helpers)
+  list(PREPEND headers ${PROJECT_SOURCE_DIR}/csrc/include/edgeaad.h)
+  list(APPEND helpers csrc/binding/nmf_avx2.c)
   add_custom_command(
     OUTPUT _core.c
     COMMAND Python::Interpreter ${PROJECT_SOURCE_DIR}/tools/emit_binding.py _core.c ${headers}
     DEPENDS tools/emit_binding.py ${headers})
   python_add_library(_core MODULE USE_SABI 3.11 WITH_SOABI _core.c ${helpers})
   set_source_files_properties(${helpers} PROPERTIES COMPILE_OPTIONS "${warnings}")
-  # GCC does not vectorise a comparison that might trap.
+  # GCC does not vectorise a comparison that might trap, nor unroll unasked.
   set_property(SOURCE csrc/binding/quantize.c APPEND PROPERTY
-               COMPILE_OPTIONS $<$<C_COMPILER_ID:GNU>:-fno-trapping-math>)
+               COMPILE_OPTIONS "$<$<C_COMPILER_ID:GNU>:-fno-trapping-math;-funroll-loops>")
   target_include_directories(_core PRIVATE csrc/binding)
   target_link_libraries(_core PRIVATE edgeaad $<$<BOOL:${UNIX}>:m>)
   install(TARGETS _core DESTINATION edgeaad)

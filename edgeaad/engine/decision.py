@@ -1,5 +1,6 @@
 """What the engine and the tracker answer, in users' units."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, Self
@@ -8,12 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edgeaad.native.binding import ONE_Q16, Floats
+from edgeaad.native.decisions import unpacked
 from edgeaad.native.steering import HEALTH, NO_SCORE, NO_TALKER, STATUSES, RawDecisions
 
-DECIMALS = 10**5  # all that Q16 holds
 
-
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)  # not frozen, which would take four times as long to build
 class Decision:
     """The verdict on the window that ends `t` seconds into the stream.
 
@@ -35,57 +35,51 @@ class Decision:
     by_direction: bool = False
 
     def to_dict(self) -> dict[str, Any]:
-        names = ["t", "status", "scores", "p", "talker", "gains_db", "bad_channels"]
+        fields: dict[str, Any] = {
+            "t": self.t,
+            "status": self.status,
+            "scores": self.scores,
+            "p": self.p,
+            "talker": self.talker,
+            "gains_db": self.gains_db,
+            "bad_channels": self.bad_channels,
+        }
         if self.by_direction:
-            names += ["direction", "p_direction"]
-        return {name: getattr(self, name) for name in names}
-
-
-def _fraction(value_q16: int) -> float:
-    return round(value_q16 * DECIMALS / ONE_Q16) / DECIMALS
-
-
-def _fractions(values_q16: list[int]) -> list[float]:
-    return list(map(_fraction, values_q16))
+            fields.update(direction=self.direction, p_direction=self.p_direction)
+        return fields
 
 
 def to_decisions(
-    raw: RawDecisions, n: int, channels: Sequence[str], n_directions: int
+    raw: RawDecisions, n_talkers: int, channels: Sequence[str], n_directions: int
 ) -> list[Decision]:
-    """One `Decision` for each of the C library's, for `n` talkers."""
-    decisions = []
-    columns = (
-        "t_ms",
-        "state",
-        "talker",
-        "direction",
-        "scores_q16",
-        "p_q16",
-        "p_direction_q16",
-        "gains_mb",
-    )
-    healths = raw["health"][:, : len(channels)].tolist()
-    for health, *row in zip(healths, *(raw[column].tolist() for column in columns), strict=True):
-        t_ms, state, talker, direction, scores_q16, p_q16, p_direction_q16, gains_mb = row
-        scores = [None if s == NO_SCORE else _fraction(s) for s in scores_q16[:n]]
-        scored = scores.count(None) < n
+    """One `Decision` for each of the C library's."""
+    decisions: list[Decision] = []
+    rows = unpacked(raw, len(channels), n_talkers, n_directions)
+    for (t_ms, state, talker, direction, n_scored, all_good), (scores, p, gains), posterior in rows:
         directed = direction != NO_TALKER
-        bad = zip(channels, health, strict=True) if any(health) else ()
         decisions.append(
             Decision(
-                t=t_ms / 1000,
-                status=STATUSES[state],
-                scores=scores if scored else None,
-                p=_fractions(p_q16[:n]),
-                talker=None if talker == NO_TALKER else talker,
-                gains_db=[gain / 100 for gain in gains_mb[:n]],
-                bad_channels={c: HEALTH[h] for c, h in bad if h},
-                direction=direction if directed else None,
-                p_direction=_fractions(p_direction_q16[:n_directions]) if directed else None,
-                by_direction=n_directions > 0,
+                t_ms / 1000,
+                STATUSES[state],
+                scores if n_scored == n_talkers else _with_gaps(scores) if n_scored else None,
+                p,
+                None if talker == NO_TALKER else talker,
+                gains,
+                {} if all_good else _faults(channels, raw["health"][len(decisions)].tolist()),
+                direction if directed else None,
+                posterior if directed else None,
+                n_directions > 0,
             )
         )
     return decisions
+
+
+def _with_gaps(scores: list[float]) -> list[float | None]:
+    return [None if math.isnan(score) else score for score in scores]
+
+
+def _faults(channels: Sequence[str], health: list[int]) -> dict[str, str]:
+    return {name: HEALTH[state] for name, state in zip(channels, health, strict=False) if state}
 
 
 @dataclass(frozen=True, eq=False)

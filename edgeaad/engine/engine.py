@@ -12,7 +12,7 @@ from edgeaad.files.model import Model
 from edgeaad.native.binding import Int32, Isa, Mask
 from edgeaad.native.engine import NativeEngine, joined
 from edgeaad.native.model import Kind
-from edgeaad.native.steering import MAX_TALKERS, steering_settings
+from edgeaad.native.steering import MAX_TALKERS, RawDecisions, steering_settings
 
 
 class Engine:
@@ -141,6 +141,10 @@ class Engine:
             shape = np.shape(envelopes if audio is None else audio)  # type: ignore[arg-type]
             if len(shape) == 2 and shape[1] in (3, 4):
                 self._start(shape[1])
+        if audio is None and self._inputs.takes_envelopes:
+            return self._decided(
+                self._native.process_floats(eeg, envelopes, self._inputs.quantizer)
+            )
         stream = self._inputs.convert(
             eeg, envelopes, audio, self._audio_fs if audio_fs is None else audio_fs
         )
@@ -148,7 +152,10 @@ class Engine:
 
     def process_counts(self, eeg: Int32, envelopes: Int32 | None, mask: Mask) -> list[Decision]:
         """`process` for samples that are integers already, such as the aligner's."""
-        raw = self._native.process(eeg, None if self._by_direction else envelopes, mask)
+        heard = None if self._by_direction else envelopes
+        return self._decided(self._native.process(eeg, heard, mask))
+
+    def _decided(self, raw: RawDecisions) -> list[Decision]:
         self._talkers_open = False
         if not len(raw):
             return []

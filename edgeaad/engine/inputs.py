@@ -58,8 +58,13 @@ class Inputs:
     ) -> None:
         self._fs, self._n_channels, self._n_talkers, self._isa = fs, n_channels, n_talkers, isa
         self._n_features = n_features
-        self._quantizer = EnvelopeQuantizer(n_talkers)
+        self.quantizer = EnvelopeQuantizer(n_talkers)
         self._pairing: AudioPairing | None = None
+
+    @property
+    def takes_envelopes(self) -> bool:
+        """Then a block without audio needs only the `quantizer`."""
+        return self._pairing is None and self._n_features == 1
 
     def convert(
         self,
@@ -81,7 +86,7 @@ class Inputs:
                 raise InputError("this model needs each instrument's audio, not its envelope")
             if self._pairing:
                 raise InputError("this stream began with audio, so it cannot go on with envelopes")
-            return counts, self._quantizer.process(envelopes, mask), mask
+            return counts, self.quantizer.process(envelopes, mask), mask
         if self._pairing and self._pairing.waiting:  # its audio will never come now
             waiting_eeg, _, waiting_mask = self._pairing.waiting
             counts, mask = (

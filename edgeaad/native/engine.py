@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any, TypeVar
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from edgeaad.errors import InputError
 from edgeaad.native.binding import (
@@ -21,6 +22,7 @@ from edgeaad.native.binding import (
     to_fixed,
 )
 from edgeaad.native.model import FrontEnd, NativeModel
+from edgeaad.native.quantize import EnvelopeQuantizer, c_floats
 from edgeaad.native.steering import HEALTH, NO_SCORE, RAW_DECISION, RawDecisions
 
 SETTLED: int = lib.EAAD_SETTLED
@@ -77,15 +79,29 @@ class NativeEngine:
 
     def process(self, eeg: Int32, envelopes: Int32 | None, mask: Mask) -> RawDecisions:
         stream = _stream(eeg, envelopes, mask, self.n_channels, self._n_envelopes)
-        n_due = lib.eaad_engine_decisions_due(self._engine, len(eeg))
-        if not n_due:
-            lib.eaad_engine_process(self._engine, *stream, ffi.NULL)
-            return NO_DECISIONS
-        decisions = np.zeros(n_due, RAW_DECISION)
-        lib.eaad_engine_process(
-            self._engine, *stream, ffi.from_buffer("eaad_decision[]", decisions)
+        decisions, room = self._room(len(eeg))
+        lib.eaad_engine_process(self._engine, *stream, room)
+        return decisions
+
+    def process_floats(
+        self, eeg: ArrayLike, envelopes: ArrayLike | None, quantizer: EnvelopeQuantizer
+    ) -> RawDecisions:
+        """`process` for µV and envelopes in any unit, with no array of counts between."""
+        source, precision, n = c_floats(eeg, self.n_channels, "eeg", "channel")
+        heard = quantizer.arguments(envelopes, n)
+        decisions, room = self._room(n)
+        lib.eaad_quantize_into_engine(
+            self._engine, source, precision, n, self.n_channels, *heard, room
         )
         return decisions
+
+    def _room(self, n_samples: int) -> tuple[RawDecisions, Any]:
+        """For the decisions that so many samples will complete, and a pointer to it."""
+        n_due = lib.eaad_engine_decisions_due(self._engine, n_samples)
+        if not n_due:
+            return NO_DECISIONS, ffi.NULL
+        decisions = np.zeros(n_due, RAW_DECISION)
+        return decisions, ffi.from_buffer("eaad_decision[]", decisions)
 
     def process_with(
         self, others: Sequence["NativeEngine"], eeg: Int32, envelopes: Int32 | None, mask: Mask
@@ -93,11 +109,10 @@ class NativeEngine:
         """Its own decisions and then those of the `others`, for which it conditions the stream."""
         stream = _stream(eeg, envelopes, mask, self.n_channels, self._n_envelopes)
         engines = [one._engine for one in (self, *others)]
-        due = [np.zeros(lib.eaad_engine_decisions_due(e, len(eeg)), RAW_DECISION) for e in engines]
-        room = [ffi.from_buffer("eaad_decision[]", decisions) for decisions in due]
-        status = lib.eaad_engines_process(engines, len(engines), *stream, room)
+        due, rooms = zip(*(one._room(len(eeg)) for one in (self, *others)), strict=True)
+        status = lib.eaad_engines_process(engines, len(engines), *stream, rooms)
         check(status, "these engines cannot share a front end")
-        return due
+        return list(due)
 
     def score_rows(self, rows: Int16, row_mask: Mask, window_rows: int) -> Floats:
         """(n_windows, n_talkers), NaN for none, of the `Conditioner`'s rows in one band."""

@@ -6,13 +6,16 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from edgeaad.errors import InputError
-from edgeaad.native.binding import Int16, Int32, Mask, ffi, lib
+from edgeaad.native.binding import Int16, Int32, Mask, NativeError, ffi, lib
+from edgeaad.native.steering import MAX_TALKERS
 
 EEG_VALID: int = lib.EAAD_EEG_VALID
 AUDIO_VALID: int = lib.EAAD_AUDIO_VALID
 BOARD_LOST: int = lib.EAAD_BOARD_LOST
 LOST_VALUE: int = lib.EAAD_LOST_VALUE
 COUNTS_PER_UV: int = lib.EAAD_COUNTS_PER_MICROVOLT
+SINGLE, DOUBLE = np.dtype(np.float32), np.dtype(np.float64)
+FIT_SINGLE = "efbBhH"  # the types whose every value a float32 holds
 
 
 def real_rows(values: ArrayLike, n_columns: int, name: str, column: str) -> NDArray[Any]:
@@ -28,18 +31,19 @@ def real_rows(values: ArrayLike, n_columns: int, name: str, column: str) -> NDAr
     return array
 
 
+def c_floats(values: ArrayLike, n_columns: int, name: str, column: str) -> tuple[Any, int, int]:
+    """`real_rows` as C takes them: a pointer, the `eaad_precision` and the number of samples."""
+    rows = real_rows(values, n_columns, name, column)
+    rows = np.ascontiguousarray(rows, SINGLE if rows.dtype.char in FIT_SINGLE else DOUBLE)
+    return ffi.from_buffer(rows), rows.itemsize, len(rows)
+
+
 def quantize_eeg(eeg: ArrayLike, n_channels: int) -> tuple[Int32, Mask]:
     """Map µV (n_samples, n_channels) to counts and a mask in which all-NaN rows lack EEG_VALID."""
-    rows = real_rows(eeg, n_channels, "eeg", "channel")
-    counts, mask = np.empty(rows.shape, np.int32), np.zeros(len(rows), np.uint8)
-    target = ffi.from_buffer("int32_t[]", counts)
-    if rows.dtype.char in "ef":  # half and single precision
-        singles = ffi.from_buffer("float[]", np.ascontiguousarray(rows, np.float32))
-        if lib.eaad_quantize_usual_eeg(singles, rows.size, target):
-            mask.fill(EEG_VALID)
-            return counts, mask
-    doubles = ffi.from_buffer("double[]", np.ascontiguousarray(rows, np.float64))
-    lib.eaad_quantize_eeg(doubles, *rows.shape, target, ffi.from_buffer("uint8_t[]", mask))
+    source, precision, n = c_floats(eeg, n_channels, "eeg", "channel")
+    counts, mask = np.empty((n, n_channels), np.int32), np.empty(n, np.uint8)
+    targets = ffi.from_buffer("int32_t[]", counts), ffi.from_buffer("uint8_t[]", mask)
+    lib.eaad_quantize_eeg(source, precision, n, n_channels, *targets)
     return counts, mask
 
 
@@ -62,24 +66,26 @@ class EnvelopeQuantizer:
     """Maps a stream of envelopes in any unit to counts, the same way however it is split."""
 
     def __init__(self, n_talkers: int) -> None:
-        self._full_scale = ffi.new("double[]", n_talkers)
-        self._n_spikes = ffi.new("uint32_t *")
+        self._n_talkers = n_talkers
+        self._scale = ffi.new("eaad_envelope_scale *", {"n_talkers": n_talkers})
+
+    def arguments(self, envelopes: ArrayLike | None, n_samples: int) -> tuple[Any, Any, int]:
+        """The scale and the checked envelopes of `n_samples` of EEG, as C takes them."""
+        if envelopes is None:
+            return self._scale, ffi.NULL, 0
+        source, precision, n = c_floats(envelopes, self._n_talkers, "envelopes", "talker")
+        if n != n_samples:
+            raise InputError(
+                f"envelopes must be on the EEG's clock: {n} samples of envelopes came "
+                f"with {n_samples} of EEG"
+            )
+        if self._n_talkers > MAX_TALKERS:
+            raise NativeError(lib.EAAD_E_TALKERS)
+        return self._scale, source, precision
 
     def process(self, envelopes: ArrayLike, mask: Mask) -> Int32:
         """Also sets AUDIO_VALID in `mask`, the EEG's, wherever no envelope is NaN."""
-        rows = real_rows(envelopes, len(self._full_scale), "envelopes", "talker")
-        if len(rows) != len(mask):
-            raise InputError(
-                f"envelopes must be on the EEG's clock: {len(rows)} samples of envelopes came "
-                f"with {len(mask)} of EEG"
-            )
-        counts = np.empty(rows.shape, np.int32)
-        lib.eaad_quantize_envelopes(
-            ffi.from_buffer("double[]", np.ascontiguousarray(rows, np.float64)),
-            *rows.shape,
-            self._full_scale,
-            self._n_spikes,
-            ffi.from_buffer("int32_t[]", counts),
-            ffi.from_buffer("uint8_t[]", mask),
-        )
+        counts = np.empty((len(mask), self._n_talkers), np.int32)
+        targets = ffi.from_buffer("int32_t[]", counts), ffi.from_buffer("uint8_t[]", mask)
+        lib.eaad_quantize_envelopes(*self.arguments(envelopes, len(mask)), len(mask), *targets)
         return counts
