@@ -1,9 +1,11 @@
 """What each fault does to `edgeaad run`, in real time (Linux). Run it with PYTHONPATH=tests.
 
 The board is an emulated Cyton+Daisy or an LSL stream on loopback, the DSP is virtual, and the sound
-devices are a private PulseAudio server's. Neutral is from the fault until the DSP's target is 0 dB;
-with a sound device, which the emulated EEG does not hear, until neutral is handed to the link. Back
-is from the repair until `run` says so. The LSL case needs a network namespace of its own:
+devices are a private PulseAudio server's. The engine has the default three branches, and learns.
+
+Neutral is from the fault until the DSP's target is 0 dB; with a sound device, which the emulated
+EEG does not hear, until neutral is handed to the link. Back is from the repair until `run` says so.
+The LSL case needs a network namespace of its own:
 `unshare -rn sh -c 'ip link set lo up && python tools/measure_faults.py'`.
 """
 
@@ -17,10 +19,14 @@ from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 
+import soundfile
+
+from edgeaad import Whitened
+from edgeaad.simulation.cyton import CytonEmulator
 from edgeaad.simulation.dsp import VirtualDsp
-from support import fault_bench
 from support.fault_bench import Run, Socket, facing_board
 from support.sound_server import SoundServer
+from support.streaming import AUDIO_FS, plain_listener
 from support.waiting import wait_until
 
 # With no decision due, the only gains that are set are neutral ones.
@@ -31,6 +37,7 @@ SerialDsp.set_gains = lambda *_: print("gains set", file=sys.stderr)
 """
 AWAY_SECONDS = 4
 LONGEST_HOP = 60
+TRIAL = plain_listener(120)
 Action = Callable[[], object]
 
 
@@ -74,22 +81,26 @@ def start_run(stack: ExitStack, folder: Path, **options: object) -> tuple[Run, S
     return stack.enter_context(Run(dsp=dsp.link, **{"prelude": ""} | options)), dsp
 
 
-def cyton(driver: str, stack: ExitStack, folder: Path) -> Run:
+def start_steering(stack: ExitStack, folder: Path, **board: object) -> tuple[Run, Socket]:
+    """For a board that streams TRIAL from its start."""
+    files = {"audio": folder / "talkers.wav", "model": folder / "seed.eaad"}
+    return start_run(stack, folder, state=folder / "state.eaad", **files, **board)
+
+
+def cyton(driver: str, fault: str, stack: ExitStack, folder: Path) -> Run:
+    def plug() -> None:
+        board.plug(CytonEmulator([TRIAL.eeg], daisy=True))
+
     board = stack.enter_context(Socket(folder / "board"))
-    board.plug(facing_board())
-    options = {"board": "cyton-daisy", "port": board.link, "driver": driver}
-    run, dsp = start_run(stack, folder, model=folder / "direction.eaad", **options)
-    measure(
-        f"{driver}: unplugged",
-        run,
-        once_steering(dsp),
-        board.unplug,
-        lambda: board.plug(facing_board()),
-    )
-    measure(f"{driver}: power-cycled", run, once_steering(dsp), lambda: board.send(b"v"), None)
-    measure("DSP: unplugged", run, None, dsp.unplug, lambda: dsp.plug(VirtualDsp()))
+    plug()
+    run, dsp = start_steering(stack, folder, board="cyton-daisy", port=board.link, driver=driver)
+    if fault == "unplugged":
+        measure(f"{driver}: {fault}", run, once_steering(dsp), board.unplug, plug)
+        measure("DSP: unplugged", run, None, dsp.unplug, lambda: dsp.plug(VirtualDsp()))
+    else:
+        measure(f"{driver}: {fault}", run, once_steering(dsp), lambda: board.send(b"v"), None)
     board.unplug()
-    board.plug(facing_board())
+    plug()
     time.sleep(1.5 if driver == "brainflow" else 0.5)  # into the reconnection
     return run
 
@@ -128,23 +139,23 @@ def sound(kind: str, stack: ExitStack, folder: Path) -> Run:
 def lsl(stack: ExitStack, folder: Path) -> Run:
     from support.lsl import outlet
 
-    trial, ended, outlets = fault_bench.facing(0, 120), threading.Event(), []
+    ended, outlets = threading.Event(), []
 
     def send() -> None:
+        wait_for(lambda: outlets[0].have_consumers())
         sent, start = 0, time.monotonic()
         while not ended.wait(0.04):
-            due = int((time.monotonic() - start) * trial.fs)
-            [sender.push_chunk(trial.eeg[sent:due]) for sender in outlets]
+            due = int((time.monotonic() - start) * TRIAL.fs)
+            [sender.push_chunk(TRIAL.eeg[sent:due]) for sender in outlets]
             sent = due
 
     def serve() -> None:
-        outlets.append(outlet("ears", [(name, "EEG", "uV") for name in trial.channels]))
+        outlets.append(outlet("ears", [(name, "EEG", "uV") for name in TRIAL.channels]))
 
     serve()
     threading.Thread(target=send).start()
     stack.callback(ended.set)
-    options = {"board": "lsl", "port": "ears", "model": folder / "direction.eaad"}
-    run, dsp = start_run(stack, folder, **options)
+    run, dsp = start_steering(stack, folder, board="lsl", port="ears")
     measure("LSL: closed", run, once_steering(dsp), outlets.clear, serve)
     outlets.clear()
     time.sleep(2)  # into the search
@@ -152,7 +163,11 @@ def lsl(stack: ExitStack, folder: Path) -> Run:
 
 
 CASES = {
-    **{driver: partial(cyton, driver) for driver in ("serial", "brainflow")},
+    **{
+        f"{driver}-{fault}": partial(cyton, driver, fault)
+        for fault in ("unplugged", "power-cycled")
+        for driver in ("serial", "brainflow")
+    },
     **{
         kind: partial(sound, kind)
         for kind in ("input-killed", "input-frozen", "output-killed", "output-frozen")
@@ -166,11 +181,13 @@ def main() -> None:
     parser.add_argument("--case", choices=CASES, action="append", help="all by default")
     parser.add_argument("--verbose", action="store_true", help="show what `run` said")
     args = parser.parse_args()
-    with tempfile.TemporaryDirectory() as folder:
-        fault_bench.write_files(Path(folder))
-        for case in args.case or CASES:
-            with ExitStack() as stack:
-                interrupt(case, CASES[case](stack, Path(folder)), args.verbose)
+    seed = Whitened().fit([plain_listener(60, seed) for seed in (1, 2)])
+    for case in args.case or CASES:
+        with ExitStack() as stack:
+            folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+            seed.save(folder / "seed.eaad")
+            soundfile.write(folder / "talkers.wav", TRIAL.audio, AUDIO_FS)
+            interrupt(case, CASES[case](stack, folder), args.verbose)
 
 
 if __name__ == "__main__":
