@@ -2,8 +2,8 @@
 
 import math
 import time
-from collections.abc import Generator, Iterator, Sequence
-from typing import Protocol
+from collections.abc import Callable, Generator, Iterator, Sequence
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -28,6 +28,14 @@ class GainSink(Protocol):
     """Takes a gain of 0 dB or less for each talker. The loop waits for it, so it must be quick."""
 
     def set_gains(self, gains_db: Sequence[float], /) -> None: ...
+
+
+class Step(NamedTuple):
+    """One call of the engine."""
+
+    block: Aligned
+    decisions: list[Decision]  # those that the block completed, mostly none
+    seconds: float  # that the call took
 
 
 class _Steering:
@@ -79,6 +87,7 @@ class LiveLoop:
     """Feeds `engine` the board's channels at `columns` (all by default), and `audio` if any.
 
     Making one checks that the parts fit and starts nothing. The caller closes the parts.
+    Each of `watchers` is shown every `Step` before its gains go out, so it must be quick.
     """
 
     def __init__(
@@ -90,6 +99,7 @@ class LiveLoop:
         columns: Sequence[int] | None = None,
     ) -> None:
         self._board, self._audio, self._engine = board, audio, engine
+        self.watchers: list[Callable[[Step], None]] = []
         self._steering = _Steering(sink, engine)
         self._columns = list(range(len(board.channels)) if columns is None else columns)
         self._envelopes = _envelopes_of(audio, board.fs, engine.n_features) if audio else None
@@ -120,11 +130,19 @@ class LiveLoop:
         try:
             for aligned in stream:
                 self._steering.watch(aligned.mask)
-                for decision in self._engine.process_counts(*aligned):
+                for decision in self._step(aligned):
                     self._steering.follow(decision)
                     yield decision
         finally:
             self._steering.release()
+
+    def _step(self, block: Aligned) -> list[Decision]:
+        start = time.perf_counter()
+        decisions = self._engine.process_counts(*block)
+        step = Step(block, decisions, time.perf_counter() - start)
+        for watcher in self.watchers:
+            watcher(step)
+        return decisions
 
     def _for(self, duration: float) -> Iterator[Aligned]:
         remaining = math.ceil(duration * self._board.fs)

@@ -108,6 +108,8 @@ class Cable:
     def monotonic(self):
         return self.now
 
+    perf_counter = monotonic
+
     def sleep(self, seconds):
         self.now += seconds
 
@@ -194,3 +196,13 @@ def test_real_eeg_through_brainflow_turns_the_other_talker_down(real_data, tmp_p
     assert len(advantage_db) == 200
     assert advantage_db.mean() > 3
     assert np.mean(advantage_db < 0) < 0.05
+
+
+def test_a_watcher_is_shown_every_sample_and_decision_with_the_engines_time(model):
+    loop, steps = live(model, plain_listener(5)), []
+    loop.watchers.append(steps.append)
+    start = time.perf_counter()
+    decisions = list(loop.run(4))
+    assert 0 < sum(step.seconds for step in steps) < time.perf_counter() - start
+    assert sum(len(step.block.eeg) for step in steps) == 4 * FS
+    assert [decision for step in steps for decision in step.decisions] == decisions != []

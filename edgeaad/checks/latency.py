@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from edgeaad.dsp import SerialDsp
+from edgeaad.dsp.base import ANSWER_SECONDS
 from edgeaad.engine import Engine
 from edgeaad.errors import InputError
 from edgeaad.live import POLL_SECONDS
@@ -19,7 +20,7 @@ from edgeaad.native.quantize import quantize_eeg
 
 BLOCKS_PER_SECOND = round(1 / POLL_SECONDS)
 LOOP_SECONDS = 7  # of noise, played over and over
-ANSWER_SECONDS = 5.0
+STOPPED_ANSWERING = "the DSP has stopped answering: check its cable and its power"
 
 
 @dataclass
@@ -69,7 +70,7 @@ class Stopwatch:
             timings.processor.append(time.thread_time() - used)
             if decided:
                 if not dsp.wait_delivered(ANSWER_SECONDS):
-                    raise InputError("the DSP has stopped answering: check its cable and its power")
+                    raise InputError(STOPPED_ANSWERING)
                 timings.round_trip.append(dsp.round_trip or 0.0)
             if time.monotonic() - start > deadline and timings.end_to_end:
                 break

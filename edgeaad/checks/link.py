@@ -5,6 +5,7 @@ from statistics import median
 
 from edgeaad.checks.finding import Finding, failure
 from edgeaad.dsp import OpenMha, SerialDsp, is_openmha
+from edgeaad.dsp.base import NO_ANSWER_REMEDY
 from edgeaad.errors import InputError
 from edgeaad.native.link import DspHello
 from edgeaad.sources.dsp_envelopes import check_sends_envelopes
@@ -13,10 +14,6 @@ ANSWER_SECONDS = 2.0
 N_PROBES, SECONDS_PER_PROBE = 10, 0.05
 SLOW_ROUND_TRIP = 0.1
 TALKER_COUNTS = (2, 3, 4)
-NO_ANSWER_REMEDY = (
-    "check that it is the DSP's port and not the board's, that the DSP is on, and that its "
-    "firmware speaks the link protocol"
-)
 
 
 def check_dsp(port: str, n_talkers: int | None, needs_envelopes: bool = False) -> Finding:

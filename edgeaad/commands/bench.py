@@ -11,10 +11,9 @@ from typing import Any
 
 import numpy as np
 
-from edgeaad.checks.latency import ANSWER_SECONDS, Stopwatch, Timings
-from edgeaad.checks.link import NO_ANSWER_REMEDY
+from edgeaad.checks.latency import STOPPED_ANSWERING, Stopwatch, Timings
 from edgeaad.commands.options import add_engine_options, engine_settings, seconds
-from edgeaad.dsp import SerialDsp
+from edgeaad.dsp import SerialDsp, require_answer
 from edgeaad.engine import Engine
 from edgeaad.errors import InputError
 from edgeaad.files.model import load_model
@@ -58,9 +57,10 @@ def main(args: argparse.Namespace) -> None:
     with ExitStack() as stack:
         port = args.dsp or stack.enter_context(VirtualDsp(engine.n_talkers)).port
         dsp = stack.enter_context(SerialDsp(port, engine.n_talkers))
-        if not dsp.wait_connected(ANSWER_SECONDS) or not dsp.hello:
-            raise InputError(f"no DSP answers on {port}: {NO_ANSWER_REMEDY}")
-        glide = dsp.hello.limit_db / dsp.hello.slew_db_per_s
+        require_answer(dsp, port)
+        if not (hello := dsp.hello):
+            raise InputError(STOPPED_ANSWERING)
+        glide = hello.limit_db / hello.slew_db_per_s
         deadline = math.inf if args.duration else DEADLINE_S
         timings = stopwatch.run(dsp, args.duration or DEFAULT_DURATION_S, deadline, args.realtime)
     report = {

@@ -18,11 +18,10 @@ from edgeaad.commands.devices import (
     open_dsp_audio,
     open_eeg,
 )
-from edgeaad.commands.keeping import tap
 from edgeaad.commands.options import add_channels_option, chosen_channels, open_dsp, seconds
 from edgeaad.commands.signals import ending_on_signals
 from edgeaad.decoders import DECODERS
-from edgeaad.dsp import Dsp
+from edgeaad.dsp import require_answer
 from edgeaad.engine import Engine
 from edgeaad.errors import InputError
 from edgeaad.evaluation.chain import with_best_chain
@@ -42,7 +41,6 @@ DEFAULT_TRIALS = 12
 SHORTEST_TRIAL_SECONDS, LONGEST_TRIAL_SECONDS = 5, 3600
 WINDOWS = 1, 5, 10
 SIDES = "LEFT", "RIGHT"
-DSP_ANSWER_SECONDS = 5.0
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -121,7 +119,7 @@ def _check_options(args: argparse.Namespace) -> None:
 
 
 def _assemble(args: argparse.Namespace, stack: ExitStack) -> tuple[Session, LiveLoop]:
-    """The engine is there to judge the electrodes; its gains go nowhere."""
+    """The engine is there to judge the electrodes; its gains go nowhere, so a DSP is neutral."""
     board, channels = open_eeg(args, stack)
     audio = open_audio(args, stack, LoopedFile, SwappingPlayback)
     source = audio.recording if isinstance(audio, SwappingPlayback) else audio
@@ -132,7 +130,9 @@ def _assemble(args: argparse.Namespace, stack: ExitStack) -> tuple[Session, Live
     trials = plan(args.trials, n_talkers or 2, bool(file) and n_talkers == 2, args.seed or 0)
     model = Model.blank(chosen_channels(args, channels)).with_delay(args.audio_delay or 0)
     engine = Engine(model, board.fs, n_talkers=n_talkers or None)
-    dsp = _hold_neutral(args.dsp, engine, stack) if args.dsp else None
+    dsp = stack.enter_context(open_dsp(args.dsp, engine)) if args.dsp else None
+    if dsp:
+        require_answer(dsp, args.dsp)
     talkers = audio or open_dsp_audio(args, dsp, board.fs)
     loop = LiveLoop(board, talkers, engine, None, find_channels(channels, model.channels))
 
@@ -145,17 +145,9 @@ def _assemble(args: argparse.Namespace, stack: ExitStack) -> tuple[Session, Live
     header = Header(board.fs, n_talkers, model, {})
     _make_folder(args.folder, stack)
     session = stack.enter_context(closing(Session(trials, args.seconds, header, args.folder, cue)))
-    tap(engine, lambda block, _: session.add(block))
+    loop.watchers.append(lambda step: session.add(step.block))
     _introduce(args, session, file)
     return session, loop
-
-
-def _hold_neutral(port: str, engine: Engine, stack: ExitStack) -> Dsp:
-    dsp = stack.enter_context(open_dsp(port, engine))
-    if not dsp.wait_connected(DSP_ANSWER_SECONDS):
-        raise InputError(f"no DSP answers on {port}; check the port and its firmware")
-    tap(engine, lambda _, decisions: dsp.set_gains([0.0] * engine.n_talkers) if decisions else None)
-    return dsp
 
 
 def _make_folder(folder: Path, stack: ExitStack) -> None:

@@ -1,10 +1,10 @@
-"""`run --state` and `run --record`. Their modules are imported only by a run that uses them."""
+"""`--state` and `--record`. Their modules are imported only by a run that uses them."""
 
 import argparse
 import logging
 import re
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -16,14 +16,14 @@ from edgeaad.commands.options import (
     seconds,
     starting_model,
 )
-from edgeaad.engine import Decision, Engine
-from edgeaad.engine.inputs import Counts
+from edgeaad.engine import Decision
 from edgeaad.errors import InputError
 from edgeaad.files.model import Model
-from edgeaad.native.binding import Int32, Mask
 
 if TYPE_CHECKING:
+    from edgeaad.files.recorder import Recorder
     from edgeaad.files.state import StateFile
+    from edgeaad.live import Step
 
 log = logging.getLogger(__name__)
 
@@ -57,6 +57,7 @@ class Keeper:
     ) -> None:
         _check_paths(args)
         self._state: StateFile | None = None
+        self._recorder: Recorder | None = None
         self._save_every: float = args.save_every or SAVE_EVERY_SECONDS
         self._saved_at = self._decided_at = 0.0
         model, self._settings = starting_model(args, channels), engine_settings(args)
@@ -65,7 +66,11 @@ class Keeper:
         self.engine = make_engine(model, fs, n_talkers, self._settings)
         stack.callback(self._save)
         if args.record:
-            self._record(args.record, stack, model, n_talkers)
+            self._start_recording(args.record, stack, model, n_talkers)
+
+    def record(self, step: "Step") -> None:
+        if self._recorder:
+            self._recorder.add(*step.block, [decision.to_dict() for decision in step.decisions])
 
     def decided(self, decision: Decision) -> None:
         """Call once the decision has gone out, so that a snapshot never delays it."""
@@ -87,7 +92,7 @@ class Keeper:
         self._settings["adapt"] = True
         return self._state.resume(seed if args.model else None, chosen_channels(args, channels))
 
-    def _record(self, path: Path, stack: ExitStack, model: Model, n_talkers: int) -> None:
+    def _start_recording(self, path: Path, stack: ExitStack, model: Model, n_talkers: int) -> None:
         from edgeaad.files.readers.journal import Header
         from edgeaad.files.recorder import Recorder
 
@@ -95,20 +100,7 @@ class Keeper:
             path = _next_recording(path)
             log.info("recording to %s", path)
         header = Header(self.engine.fs, n_talkers, model, self._settings)
-        recorder = stack.enter_context(closing(Recorder(path, header)))
-        tap(self.engine, lambda block, made: recorder.add(*block, [one.to_dict() for one in made]))
-
-
-def tap(engine: Engine, watcher: Callable[[Counts, list[Decision]], None]) -> None:
-    """Show `watcher` each block that the engine takes, with the decisions that it completes."""
-    process = engine.process_counts
-
-    def watched(eeg: Int32, envelopes: Int32 | None, mask: Mask) -> list[Decision]:
-        decisions = process(eeg, envelopes, mask)
-        watcher((eeg, envelopes, mask), decisions)
-        return decisions
-
-    engine.process_counts = watched  # type: ignore[method-assign]
+        self._recorder = stack.enter_context(closing(Recorder(path, header)))
 
 
 def _next_recording(folder: Path) -> Path:

@@ -16,11 +16,11 @@ from edgeaad.commands.devices import (
     open_eeg,
 )
 from edgeaad.commands.display import DecisionDisplay
-from edgeaad.commands.keeping import Keeper, add_keeping_options, tap
+from edgeaad.commands.keeping import Keeper, add_keeping_options
 from edgeaad.commands.options import add_engine_options, open_dsp, seconds
 from edgeaad.commands.signals import ending_on_signals
 from edgeaad.dsp import Dsp
-from edgeaad.engine import Decision, Engine
+from edgeaad.engine import Decision
 from edgeaad.errors import InputError
 from edgeaad.files.channels import find_channels
 from edgeaad.live import LiveLoop
@@ -58,7 +58,9 @@ def main(args: argparse.Namespace) -> None:
         loop, dsp, keeper = _assemble(args, stack)
         decisions = stack.enter_context(closing(loop.run(args.duration)))
         feed = monitor.watch(keeper.engine, dsp) if monitor else None
-        watchdog = _start_watchdog(keeper.engine, stack)
+        if feed:
+            loop.watchers.append(feed.time_step)
+        watchdog = _start_watchdog(loop, stack)
         log.info("reading board %s; Ctrl-C stops", args.board)
         if dsp is None:
             log.warning("there is no --dsp, so nothing is steered")
@@ -94,14 +96,14 @@ def _open_monitor(address: str | None, stack: ExitStack) -> "Server | None":
     return stack.enter_context(Server(address))
 
 
-def _start_watchdog(engine: Engine, stack: ExitStack) -> "Watchdog | None":
-    """Under systemd. The engine feeds it with every block, even those of a board that is lost."""
+def _start_watchdog(loop: LiveLoop, stack: ExitStack) -> "Watchdog | None":
+    """Under systemd. The loop feeds it with every block, even those of a board that is lost."""
     if not (address := os.environ.get("NOTIFY_SOCKET")):
         return None
     from edgeaad.appliance.watchdog import Watchdog
 
     watchdog = stack.enter_context(closing(Watchdog(address)))
-    tap(engine, lambda *_: watchdog.feed())
+    loop.watchers.append(lambda _: watchdog.feed())
     watchdog.ready()
     return watchdog
 
@@ -122,4 +124,6 @@ def _assemble(args: argparse.Namespace, stack: ExitStack) -> tuple[LiveLoop, Dsp
     if dsp:
         dsp.wait_connected(DSP_ANSWER_SECONDS)
     talkers = audio or open_dsp_audio(args, dsp, board.fs)
-    return LiveLoop(board, talkers, engine, dsp, columns), dsp, keeper
+    loop = LiveLoop(board, talkers, engine, dsp, columns)
+    loop.watchers.append(keeper.record)
+    return loop, dsp, keeper

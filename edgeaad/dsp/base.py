@@ -4,6 +4,14 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from typing import Self
 
+from edgeaad.errors import InputError
+
+ANSWER_SECONDS = 5.0
+NO_ANSWER_REMEDY = (
+    "check that it is the DSP's port and not the board's, that the DSP is on, and that its "
+    "firmware speaks the link protocol"
+)
+
 
 class Dsp(ABC):
     """Any thread may call any method. Leaving a `with` block closes it."""
@@ -30,3 +38,8 @@ class Dsp(ABC):
 
     def __exit__(self, *exception: object) -> None:
         self.close()
+
+
+def require_answer(dsp: Dsp, address: str) -> None:
+    if not dsp.wait_connected(ANSWER_SECONDS):
+        raise InputError(f"no DSP answers on {address}: {NO_ANSWER_REMEDY}")

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from edgeaad.dsp import Dsp
 from edgeaad.engine import Decision, Engine
-from edgeaad.native.binding import Int32, Mask
+from edgeaad.live import Step
 
 SPAN_SECONDS = 180
 MIN_DECISIONS = 30
@@ -29,7 +29,7 @@ class _Entry(NamedTuple):
 
 
 class Feed:
-    """Times `engine` from now on. The loop and the readers share no lock."""
+    """The loop and the readers share no lock."""
 
     def __init__(self, engine: Engine, dsp: Dsp | None) -> None:
         length = max(math.ceil(SPAN_SECONDS / engine.hop), MIN_DECISIONS)
@@ -44,16 +44,11 @@ class Feed:
             "span": length * engine.hop,
         }
         self._slowest_call = self._latency = 0.0
-        self._process_counts = engine.process_counts
-        engine.process_counts = self._timed  # type: ignore[method-assign]
 
-    def _timed(self, eeg: Int32, envelopes: Int32 | None, mask: Mask) -> list[Decision]:
-        start = time.perf_counter()
-        decisions = self._process_counts(eeg, envelopes, mask)
-        self._slowest_call = max(self._slowest_call, time.perf_counter() - start)
-        if decisions:
+    def time_step(self, step: Step) -> None:
+        self._slowest_call = max(self._slowest_call, step.seconds)
+        if step.decisions:
             self._latency, self._slowest_call = self._slowest_call, 0.0
-        return decisions
 
     def add(self, decision: Decision) -> None:
         link = (self._dsp.state, self._dsp.round_trip) if self._dsp else ("none", None)

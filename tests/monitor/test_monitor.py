@@ -3,7 +3,6 @@ import re
 import socket
 import sys
 import threading
-import time
 from contextlib import ExitStack, closing
 from http.client import HTTPConnection
 from subprocess import PIPE, Popen
@@ -17,6 +16,7 @@ from edgeaad import Engine
 from edgeaad.dsp import SerialDsp
 from edgeaad.errors import InputError
 from edgeaad.files.model import Model
+from edgeaad.live import Step
 from edgeaad.monitor import Server
 from edgeaad.monitor.server import MAX_CLIENTS, _Handler
 from edgeaad.simulation.cyton import CytonEmulator
@@ -76,13 +76,12 @@ def test_the_feed_gives_the_last_three_minutes_in_short_replies(run):
         assert row.items() >= decision.to_dict().items()
 
 
-def test_latency_is_the_slowest_call_of_each_window(run, monkeypatch):
-    readings = iter([0, 0.25, 1, 1.125, 2, 2.0625])
-    monkeypatch.setattr(time, "perf_counter", lambda: next(readings))
-    for n in (FS // 2, FS // 2 + 8, FS):
-        for decision in run.engine.process(np.ones((n, 4)), np.ones((n, 2))):
+def test_latency_is_the_slowest_call_of_each_window(run):
+    for n, seconds in ((FS // 2, 0.25), (FS // 2 + 8, 0.125), (FS, 0.0625)):
+        decisions = run.engine.process(np.ones((n, 4)), np.ones((n, 2)))
+        run.feed.time_step(Step(None, decisions, seconds))
+        for decision in decisions:
             run.feed.add(decision)
-    monkeypatch.undo()
     assert [row["latency"] for row in run.news()["decisions"]] == [0.25, 0.0625]
 
 
