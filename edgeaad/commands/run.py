@@ -11,16 +11,16 @@ from edgeaad.commands.devices import (
     add_device_options,
     complete_options,
     count_talkers,
-    open_audio,
     open_dsp_audio,
     open_eeg,
+    open_talkers,
 )
 from edgeaad.commands.display import DecisionDisplay
 from edgeaad.commands.keeping import Keeper, add_keeping_options
 from edgeaad.commands.options import add_engine_options, open_dsp, seconds
 from edgeaad.commands.signals import ending_on_signals
 from edgeaad.dsp import Dsp
-from edgeaad.engine import Decision
+from edgeaad.engine import Decision, Engine
 from edgeaad.errors import InputError
 from edgeaad.files.channels import find_channels
 from edgeaad.live import LiveLoop
@@ -61,11 +61,7 @@ def main(args: argparse.Namespace) -> None:
         if feed:
             loop.watchers.append(feed.time_step)
         watchdog = _start_watchdog(loop, stack)
-        log.info("reading board %s; Ctrl-C stops", args.board)
-        if dsp is None:
-            log.warning("there is no --dsp, so nothing is steered")
-        elif dsp.state != "connected":
-            log.warning("the DSP on %s has not answered yet; still trying", args.dsp)
+        _introduce(args, keeper.engine, dsp)
         with DecisionDisplay(args.json) as display:
             for decision in decisions:
                 link = dsp.state if dsp else "none"
@@ -75,6 +71,19 @@ def main(args: argparse.Namespace) -> None:
                 keeper.decided(decision)
                 if watchdog:
                     watchdog.show(f"{decision.status}, link {link}")
+
+
+def _introduce(args: argparse.Namespace, engine: Engine, dsp: Dsp | None) -> None:
+    """Says what will keep the gains neutral, so that nobody waits for them in vain."""
+    log.info("reading board %s; Ctrl-C stops", args.board)
+    if not (args.model or args.state):
+        log.info("there is no --model, so the listener is learned first, which takes minutes")
+    if engine.model.branch.unproven:
+        log.warning("this model did not beat chance in training, so it scores but never steers")
+    if dsp is None:
+        log.warning("there is no --dsp, so nothing is steered")
+    elif dsp.state != "connected":
+        log.warning("the DSP on %s has not answered yet; still trying", args.dsp)
 
 
 def _show(display: DecisionDisplay, decision: Decision, link: str) -> None:
@@ -111,7 +120,7 @@ def _start_watchdog(loop: LiveLoop, stack: ExitStack) -> "Watchdog | None":
 def _assemble(args: argparse.Namespace, stack: ExitStack) -> tuple[LiveLoop, Dsp | None, Keeper]:
     """Open and check every part, and start none. The DSP comes last, so it is closed first."""
     board, channels = open_eeg(args, stack)
-    audio = open_audio(args, stack)
+    audio = open_talkers(args, stack)
     keeper = Keeper(args, stack, channels, board.fs, count_talkers(args, audio))
     engine = keeper.engine
     if not args.audio and engine.needs_audio:

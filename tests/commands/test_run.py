@@ -15,6 +15,7 @@ from edgeaad.commands import run
 from edgeaad.commands.config import apply_config
 from edgeaad.decoders import Csp, StimulusReconstruction
 from edgeaad.errors import InputError
+from edgeaad.files.model import load_model
 from edgeaad.simulation.cyton import CytonEmulator
 from edgeaad.simulation.dsp import VirtualDsp
 from edgeaad.sources import brainflow_board
@@ -119,11 +120,20 @@ def test_a_direction_model_needs_no_audio(bench, cli, folder):
     assert decisions(cli(*arguments, "--json"))[-1]["direction"] in (0, 1)
 
 
+def test_a_model_that_will_never_steer_is_named_at_the_start(bench, cli, folder, tmp_path):
+    model = load_model(folder / "direction.eaad")
+    replace(model, branch=replace(model.branch, unproven=True)).save(tmp_path / "unproven.eaad")
+    result = cli(*bench.arguments(model="unproven.eaad", audio=None, duration=1), "--json")
+    assert [line["status"] for line in decisions(result)] == ["no-evidence"]
+    assert "never steers" in result.stderr
+
+
 @needs_brainflow
 def test_without_a_model_or_a_dsp_it_learns_until_the_file_ends(cli, folder):
     result = cli("run", "--board", "synthetic", "--audio", folder / "short.wav", "--json")
     assert [(line["status"], line["link"]) for line in decisions(result)] == [("learning", "none")]
     assert all(line.startswith("edgeaad: ") for line in result.stderr.splitlines())
+    assert "learned first" in result.stderr
 
 
 def test_options_come_from_a_file_with_the_electrodes_named(bench, cli, tmp_path):
