@@ -11,12 +11,14 @@ import shutil
 import subprocess
 import sys
 import tempfile
+import tomllib
 import wave
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 ENVIRONMENT = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
+VERSION = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]["version"]
 AUDIO_FS = 16000
 RUN_SECONDS = 2
 
@@ -57,6 +59,8 @@ def check(python: str, source: str) -> str:
         run(folder, python, "-m", "venv", "venv")
         pip, edgeaad = folder / "venv/bin/pip", folder / "venv/bin/edgeaad"
         run(folder, pip, "install", "--no-compile", "--upgrade", "setuptools", source)
+        if run(folder, edgeaad, "--version").split() != ["edgeaad", VERSION]:
+            sys.exit(f"{source}: --version does not say {VERSION}")
         if "simulated" not in run(folder, edgeaad, "demo").lower():
             sys.exit(f"{source}: the demo does not say that its listener is simulated")
 

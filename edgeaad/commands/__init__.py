@@ -9,7 +9,7 @@ import os
 import sys
 from collections.abc import Sequence
 from importlib import import_module
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from edgeaad.errors import InputError
 
@@ -40,8 +40,19 @@ class _Parser(argparse.ArgumentParser):
         raise InputError(f"{message} (see `{self.prog} --help`)")
 
 
+class _ShowVersion(argparse.Action):
+    """argparse's own needs the version at every start, and looking it up is slow."""
+
+    def __call__(self, parser: argparse.ArgumentParser, *_: Any, **__: Any) -> NoReturn:
+        from importlib.metadata import version
+
+        print("edgeaad", version("edgeaad"))
+        parser.exit()
+
+
 def _parse(argv: Sequence[str]) -> argparse.Namespace:
     parser = _Parser(prog="edgeaad", description="Decode auditory attention and steer a DSP.")
+    parser.add_argument("--version", action=_ShowVersion, nargs=0, help="show the version and exit")
     subparsers = parser.add_subparsers(required=True, metavar="COMMAND")
     for name, summary in COMMANDS.items():
         subparser = subparsers.add_parser(name, help=summary, description=summary)
