@@ -1,1 +1,1 @@
-"""The checks behind `edgeaad doctor`: of the host, the DSP, the board and the electrodes."""
+"""What `doctor` and `bench` check: the host, the DSP, the board, the electrodes and the latency."""

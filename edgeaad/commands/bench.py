@@ -22,8 +22,8 @@ from edgeaad.native.binding import Isa
 from edgeaad.simulation.dsp import VirtualDsp
 
 DEFAULT_CHANNELS = 16
-DEFAULT_DURATION_S, MAX_DURATION_S = 600, 7200
-DEADLINE_S = 30  # without --duration, so that a slow device answers within a minute too
+DEFAULT_SECONDS, MAX_SECONDS = 600, 7200
+DEADLINE_SECONDS = 30  # without --duration, so that a slow device answers within a minute too
 MAX_LOAD = 0.5  # the rest of the core is for the devices' threads
 BAR_WIDTH = 40
 VERDICTS = {
@@ -51,8 +51,8 @@ def main(args: argparse.Namespace) -> None:
     isa = Isa[args.isa].resolve()
     engine = _make_engine(args, isa)
     shortest = math.ceil(engine.hop) + 1
-    if args.duration is not None and not shortest <= args.duration <= MAX_DURATION_S:
-        raise InputError(f"--duration must be {shortest} to {MAX_DURATION_S} seconds")
+    if args.duration is not None and not shortest <= args.duration <= MAX_SECONDS:
+        raise InputError(f"--duration must be {shortest} to {MAX_SECONDS} seconds")
     stopwatch = Stopwatch(engine, args.audio_fs, isa)
     with ExitStack() as stack:
         port = args.dsp or stack.enter_context(VirtualDsp(engine.n_talkers)).port
@@ -61,8 +61,8 @@ def main(args: argparse.Namespace) -> None:
         if not (hello := dsp.hello):
             raise InputError(STOPPED_ANSWERING)
         glide = hello.limit_db / hello.slew_db_per_s
-        deadline = math.inf if args.duration else DEADLINE_S
-        timings = stopwatch.run(dsp, args.duration or DEFAULT_DURATION_S, deadline, args.realtime)
+        deadline = math.inf if args.duration else DEADLINE_SECONDS
+        timings = stopwatch.run(dsp, args.duration or DEFAULT_SECONDS, deadline, args.realtime)
     report = {
         "machine": platform.machine(),
         "isa": isa.name.lower(),

@@ -14,9 +14,9 @@ from edgeaad.commands.devices import (
     add_device_options,
     complete_options,
     count_talkers,
-    open_audio,
     open_dsp_audio,
     open_eeg,
+    open_talkers,
 )
 from edgeaad.commands.options import add_channels_option, chosen_channels, open_dsp, seconds
 from edgeaad.commands.signals import ending_on_signals
@@ -121,7 +121,7 @@ def _check_options(args: argparse.Namespace) -> None:
 def _assemble(args: argparse.Namespace, stack: ExitStack) -> tuple[Session, LiveLoop]:
     """The engine is there to judge the electrodes; its gains go nowhere, so a DSP is neutral."""
     board, channels = open_eeg(args, stack)
-    audio = open_audio(args, stack, LoopedFile, SwappingPlayback)
+    audio = open_talkers(args, stack, LoopedFile, SwappingPlayback)
     source = audio.recording if isinstance(audio, SwappingPlayback) else audio
     file = source if isinstance(source, LoopedFile) else None
     n_talkers = count_talkers(args, audio)

@@ -52,8 +52,6 @@ def _parse_setting(
     target = argparse.Namespace() if value is False else into
     if name in ("config", "help") or parser.parse_known_args(words, target)[1]:
         raise InputError(f"unknown key {name}; the keys are the options in `{parser.prog} --help`")
-    if value is False:
-        parser.parse_known_args([f"--no-{name}"], into)
 
 
 def _words(name: str, value: Any) -> list[str]:

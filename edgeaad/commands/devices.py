@@ -1,4 +1,4 @@
-"""What `run` and `calibrate` share: the options for a board and for audio, and opening them."""
+"""What the live commands share: the options for a board and for audio, and opening them."""
 
 import argparse
 from collections.abc import Set
@@ -56,7 +56,7 @@ def open_eeg(args: argparse.Namespace, stack: ExitStack) -> tuple[Board, tuple[s
     return board, board.channels
 
 
-def open_audio(
+def open_talkers(
     args: argparse.Namespace,
     stack: ExitStack,
     reader: type[AudioFile] = AudioFile,
@@ -80,7 +80,7 @@ def open_audio(
 
 
 def count_talkers(args: argparse.Namespace, audio: Audio | None) -> int:
-    """In what `open_audio` gave, or in the DSP's envelopes; 0 if there is neither."""
+    """In what `open_talkers` gave, or in the DSP's envelopes; 0 if there is neither."""
     if args.audio == "dsp":
         return args.talkers or DEFAULT_TALKERS
     return audio.n_talkers if audio else 0

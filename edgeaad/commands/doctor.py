@@ -16,7 +16,7 @@ from edgeaad.checks.host import check_brainflow, check_ports, check_sound
 from edgeaad.checks.link import check_dsp
 from edgeaad.commands import run
 from edgeaad.commands.config import apply_config
-from edgeaad.commands.devices import add_device_options, count_talkers, open_audio, open_eeg
+from edgeaad.commands.devices import add_device_options, count_talkers, open_eeg, open_talkers
 from edgeaad.commands.options import add_channels_option, seconds
 from edgeaad.errors import InputError
 from edgeaad.files.boards import MAX_COUNT, MICROVOLTS_PER_COUNT
@@ -100,7 +100,7 @@ def _check_audio(args: argparse.Namespace) -> tuple[list[Finding], int | None]:
     """Opens the audio without starting it. Also returns the number of talkers, if it is known."""
     with ExitStack() as stack:
         try:
-            audio = open_audio(args, stack)
+            audio = open_talkers(args, stack)
         except (InputError, OSError) as error:
             return [failure("audio", error, "check --audio and --play")], args.talkers
         if audio is None:

@@ -13,12 +13,9 @@ from edgeaad.commands.simulate_dataset import (
     write_music,
 )
 from edgeaad.commands.simulate_live import LIVE_SECONDS, LIVE_SWITCH_SECONDS, serve_stand_ins
-from edgeaad.commands.timeline import (
-    add_simulation_options,
-    music_strength,
-)
+from edgeaad.commands.timeline import add_simulation_options, music_strength
 from edgeaad.errors import InputError
-from edgeaad.files.audio import Audio, read_audio
+from edgeaad.files.audio import MaybeAudio, read_audio
 from edgeaad.simulation.listener import Listener
 from edgeaad.simulation.music import MusicListener, side_by_side
 from edgeaad.simulation.repertoire import Band, Repertoire, Stems
@@ -70,7 +67,7 @@ def main(args: argparse.Namespace) -> None:
     if args.music is not None:
         _simulate_music(args, strength)
         return
-    audio: Audio = read_audio(args.audio) if args.audio else (None, None)
+    audio: MaybeAudio = read_audio(args.audio) if args.audio else (None, None)
     n_talkers = args.talkers or 2 if audio[0] is None else audio[0].shape[1]
     if args.talkers not in (None, n_talkers):
         raise InputError(f"{args.audio} has {n_talkers} talkers: leave out --talkers")

@@ -3,13 +3,14 @@
 import argparse
 import json
 import logging
+import math
 from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
 
 from edgeaad.errors import InputError
-from edgeaad.files.audio import Audio, write_wav
+from edgeaad.files.audio import MaybeAudio, write_wav
 from edgeaad.simulation.listener import Listener
 from edgeaad.simulation.music import MusicListener
 from edgeaad.simulation.repertoire import Repertoire, ensembles, solos
@@ -44,13 +45,11 @@ def write_music(
         )
 
 
-def write_dataset(args: argparse.Namespace, make_listener: MakeListener, audio: Audio) -> None:
+def write_dataset(args: argparse.Namespace, make_listener: MakeListener, audio: MaybeAudio) -> None:
+    available = math.inf if audio[0] is None else len(audio[0]) / audio[1]
+
     def write(seed: int, folder: Path, n_trials: int, seconds: float) -> None:
-        if (
-            seed == args.seed
-            and audio[0] is not None
-            and len(audio[0]) / audio[1] < n_trials * seconds
-        ):
+        if seed == args.seed and available < n_trials * seconds:
             log.warning("%s is shorter than the trials together, so they share audio", args.audio)
         listener = make_listener(seed)
         for number in range(n_trials):
@@ -93,5 +92,5 @@ def write_listeners(
         print(json.dumps({"listeners": names, "trials": n_trials, "duration": seconds}))
 
 
-def _starting_at(seconds: float, audio: Audio) -> np.ndarray | None:
+def _starting_at(seconds: float, audio: MaybeAudio) -> np.ndarray | None:
     return None if audio[0] is None else np.roll(audio[0], -round(seconds * audio[1]), axis=0)

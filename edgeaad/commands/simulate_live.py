@@ -12,13 +12,9 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from edgeaad.commands.signals import ending_on_signals
-from edgeaad.commands.timeline import (
-    check_new,
-    clock,
-    timeline_row,
-)
+from edgeaad.commands.timeline import check_new, clock, timeline_row
 from edgeaad.errors import InputError
-from edgeaad.files.audio import Audio, write_wav
+from edgeaad.files.audio import MaybeAudio, write_wav
 from edgeaad.simulation.listener import Listener
 from edgeaad.simulation.mix import MAX_WAV_SAMPLES
 from edgeaad.simulation.rig import Rig
@@ -32,7 +28,7 @@ QUIET_SECONDS = 1.5  # of the wall clock: a board this quiet has been stopped
 
 
 def serve_stand_ins(
-    args: argparse.Namespace, listener: Listener, audio: Audio, instruments: Sequence[str] = ()
+    args: argparse.Namespace, listener: Listener, audio: MaybeAudio, instruments: Sequence[str] = ()
 ) -> None:
     if args.mix:
         check_new(args.mix, args.force)
@@ -76,7 +72,7 @@ def serve_stand_ins(
         _watch(rig, duration, None if args.json else max(ROW_SECONDS, args.speed), instruments)
 
 
-def _live_duration(args: argparse.Namespace, audio: Audio) -> float:
+def _live_duration(args: argparse.Namespace, audio: MaybeAudio) -> float:
     if audio[0] is None or args.music is not None:
         return float(args.duration or LIVE_SECONDS)
     available = len(audio[0]) / audio[1]

@@ -14,6 +14,8 @@ from edgeaad.files.atomic import StrPath
 from edgeaad.files.recording import MAX_BYTES
 from edgeaad.native.quantize import quantize_audio
 
+MaybeAudio = tuple[np.ndarray, int] | tuple[None, None]  # samples and their rate
+
 
 @contextmanager
 def open_audio(path: StrPath) -> Iterator[Any]:
@@ -26,9 +28,6 @@ def open_audio(path: StrPath) -> Iterator[Any]:
             yield file
     except (soundfile.SoundFileError, TypeError) as error:  # the latter for a headerless .raw
         raise InputError(f"cannot read {path} as audio; use WAV, FLAC or OGG ({error})") from error
-
-
-Audio = tuple[np.ndarray, int] | tuple[None, None]  # samples and their rate, if there are any
 
 
 def check_talkers(n_channels: int, source: object) -> None:

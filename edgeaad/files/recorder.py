@@ -1,4 +1,4 @@
-"""Writes a journal while the engine runs."""
+"""Writes an `.eaadrec` journal while the engine runs."""
 
 import json
 import logging

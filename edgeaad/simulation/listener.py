@@ -13,7 +13,7 @@ from edgeaad.errors import InputError
 from edgeaad.files.recording import Recording
 from edgeaad.simulation.head import CEEGRID, SCALP, Montage
 from edgeaad.simulation.physiology import EegGenerator, Physiology
-from edgeaad.simulation.scene import BLOCK_S, Babble, Playback, Scene
+from edgeaad.simulation.scene import BLOCK_S, Babble, LoopedAudio, Scene
 from edgeaad.simulation.speech import PITCHES_HZ
 
 
@@ -65,8 +65,7 @@ class Listener:
 
         rng = np.random.default_rng(self.seed)
         self._response_uv = tracking * chosen.response_uv * rng.lognormal(0, STRENGTH_SPREAD)
-        lean = lateralised * chosen.lateralisation * rng.lognormal(0, STRENGTH_SPREAD)
-        self._lean = lean
+        self._lean = lateralised * chosen.lateralisation * rng.lognormal(0, STRENGTH_SPREAD)
         self._physiology = Physiology(rng, montage, self.fs, mains_hz)
         self._numbers = itertools.count()
 
@@ -120,11 +119,11 @@ class Listener:
         if audio is None:
             scene = Babble(speech_seed, self.n_talkers, self.fs, with_audio)
         else:
-            scene = self._playback(audio, audio_fs, with_audio)
+            scene = self._scene_of(audio, audio_fs, with_audio)
         return self._listen(scene, eeg_seed, int(attended), switch_every or math.inf)
 
-    def _playback(self, audio: ArrayLike, audio_fs: float | None, with_audio: bool) -> Scene:
-        return Playback(audio, audio_fs, self.n_talkers, self.fs, with_audio)
+    def _scene_of(self, audio: ArrayLike, audio_fs: float | None, with_audio: bool) -> Scene:
+        return LoopedAudio(audio, audio_fs, self.n_talkers, self.fs, with_audio)
 
     def _listen(
         self, scene: Scene, seed: np.random.SeedSequence, first: int, switch_every: float

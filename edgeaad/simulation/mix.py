@@ -11,6 +11,8 @@ from numpy.typing import ArrayLike
 from edgeaad.native.binding import Int16
 from edgeaad.native.quantize import quantize_audio
 
+log = logging.getLogger(__name__)
+
 MAX_WAV_SAMPLES = 2**31 - 64  # its sizes are 32-bit counts of bytes
 
 
@@ -46,7 +48,7 @@ class MixWriter:
             self._position += len(talkers)
             self._unmixed = rest if len(rest) else next(self._blocks, None)
         if self._position == MAX_WAV_SAMPLES:
-            logging.warning("the mix has filled its WAV file (4 GiB), and ends here")
+            log.warning("the mix has filled its WAV file (4 GiB), and ends here")
 
     def close(self) -> None:
         self._wav.close()

@@ -13,7 +13,7 @@ from edgeaad.errors import InputError
 from edgeaad.files.recording import Recording
 from edgeaad.native.quantize import quantize_audio
 from edgeaad.simulation.listener import Listener
-from edgeaad.simulation.scene import Playback, Scene
+from edgeaad.simulation.scene import LoopedAudio, Scene
 
 # Of the response to speech. Calibrated once by `tools/music.py calibrate`, so that the plain
 # supervised decoder reconstructs a solo's envelope with a correlation of 0.1, and frozen.
@@ -59,8 +59,8 @@ class MusicListener(Listener):
         )
         return replace(trial, envelopes=None, sources=tuple(stems), tags=tuple(tags) or None)
 
-    def _playback(self, audio: ArrayLike, audio_fs: float | None, with_audio: bool) -> Scene:
-        scene = Playback(audio, audio_fs, self.n_talkers, self.fs, with_audio)
+    def _scene_of(self, audio: ArrayLike, audio_fs: float | None, with_audio: bool) -> Scene:
+        scene = LoopedAudio(audio, audio_fs, self.n_talkers, self.fs, with_audio)
         spectra = np.fft.rfft(scene.envelopes, axis=0) / len(scene.envelopes)
         hz = np.fft.rfftfreq(len(scene.envelopes), 1 / self.fs)
         followed = spectra[(FOLLOWED_HZ[0] <= hz) & (hz <= FOLLOWED_HZ[1])]

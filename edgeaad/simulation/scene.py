@@ -50,7 +50,7 @@ class Babble:
         return np.column_stack([talker.sound(t) for talker in self._talkers])
 
 
-class Playback:
+class LoopedAudio:
     """Supplied audio, from its start and then in a loop."""
 
     def __init__(

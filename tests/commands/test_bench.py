@@ -49,7 +49,7 @@ def test_a_slow_stage_shows_in_its_row_and_in_the_verdict(bench, monkeypatch):
 
 
 def test_a_slow_device_is_told_so_in_good_time(capsys, monkeypatch):
-    monkeypatch.setattr(command, "DEADLINE_S", 0)
+    monkeypatch.setattr(command, "DEADLINE_SECONDS", 0)
     monkeypatch.setattr(command, "MAX_LOAD", 0)
     assert main(["bench"]) == 0
     text = capsys.readouterr().out
