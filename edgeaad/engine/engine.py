@@ -59,7 +59,6 @@ class Engine:
             self._model = self._model.as_seed()
             if not self._model.branch.kind.adapts:
                 raise InputError("this kind of model cannot adapt; leave adaptation off")
-        self.n_features = self._model.n_features
         if instruments is not None or self._model.branch.kind == Kind.MUSIC:
             instrument_indices = self._model.find_instruments(instruments, n_talkers)
             n_talkers = len(instrument_indices)
@@ -99,6 +98,11 @@ class Engine:
     @property
     def n_talkers(self) -> int:
         return self._native.n_talkers
+
+    @property
+    def n_features(self) -> int:
+        """How many envelopes it takes of each talker."""
+        return self._native.n_features
 
     @property
     def hop(self) -> float:

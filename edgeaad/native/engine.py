@@ -60,9 +60,10 @@ def _shape(n_channels: int, fs: float, n_talkers: int) -> str:
 class NativeEngine:
     def __init__(self, model: NativeModel, fs: float, steering: Any, adapt: bool, isa: Isa) -> None:
         self.n_channels, self.n_talkers = len(model.channels), int(steering.n_talkers)
-        self._n_envelopes = self.n_talkers * model.n_features
         self.hop: float = steering.hop_ms / 1000
         c_model, _kept = model.to_c()
+        self.n_features: int = lib.eaad_branch_features(ffi.addressof(c_model.branch))
+        self._n_envelopes = self.n_talkers * self.n_features
         self._engine, self._memory = create(
             "engine",
             _shape(self.n_channels, fs, self.n_talkers),
