@@ -35,17 +35,17 @@ def blocks(path: Path) -> Iterator[tuple[int, str]]:
                 raise InputError(f"line 1 holds NUL characters, as UTF-16 does; {SAVE_AS_UTF8}")
             rest = "" if block.endswith("\n") else file.readline(MAX_LINE_CHARS)
             if len(rest) == MAX_LINE_CHARS and not rest.endswith(("\n", "\0")):
-                line += block.count("\n")
+                line += _count_lines(block)
                 raise InputError(f"line {line} has over {MAX_LINE_CHARS} characters")
             # A card's unused space, or a power cut, leaves NULs; Ctrl-Z is DOS's end of file.
             block = (block + rest).rstrip("\0\x1a")
             yield line, block
-            line += count(block, "\n")
+            line += _count_lines(block)
 
 
-def count(block: str, character: str) -> int:
-    """`block.count` for an ASCII character, and several times as fast."""
-    return int(np.count_nonzero(np.frombuffer(block.encode(), np.uint8) == ord(character)))
+def _count_lines(block: str) -> int:
+    """Several times as fast as `block.count`."""
+    return int(np.count_nonzero(np.frombuffer(block.encode(), np.uint8) == ord("\n")))
 
 
 def lines(path: Path) -> Iterator[tuple[int, str]]:

@@ -16,6 +16,7 @@ from edgeaad.files.recording import Recording
 from edgeaad.native.binding import Floats
 
 PLAIN = str.maketrans("abcdefoprst;\t", "ABCDEFOPRST,,", '" ')
+SHAPE = str.maketrans("123456789ABCDEF", "0" * 15)
 SAMPLE = re.compile(r"([0-9A-F]{2}(?:(?:,[0-9A-F]{6}){8}){1,2})(?:,[0-9A-F]{4}){0,3},*")
 NOTE = re.compile(r"([0-9A-F]{1,8})(?:,[0-9A-F]{1,8})?,*")  # a value under a % line
 DAMAGED_SAMPLE = re.compile(r"[0-9A-F]{1,2}(?:,[^,]+){8}")
@@ -34,18 +35,37 @@ class Card:
     def counts(self) -> Iterator[Floats]:
         """Blocks of rows: the counter, then each channel."""
         for first, block in text.blocks(self._path):
-            lines, samples = block.translate(PLAIN).split("\n"), []
-            for line, content in enumerate(lines, first):
-                found = SAMPLE.fullmatch(content)
-                if found and self._row_chars in (0, found.end(1)):
-                    samples.append(found[1])
-                    self._n_rows += 1
-                    self._row_chars, self._heading = found.end(1), ""
-                elif content.strip(",") and not self._take_note(content):
-                    as_written = block.split("\n")[line - first]
-                    self._refuse(as_written, line, is_last=line == first + len(lines) - 1)
+            plain = block.translate(PLAIN)
+            samples = self._at_once(plain) or self._by_line(plain, block, first)
             if samples:
                 yield _decode(samples)
+
+    def _at_once(self, plain: str) -> list[str] | None:
+        """None unless every line is a sample. Lines have few shapes, and each is checked once."""
+        plain = plain.removesuffix("\n")
+        if not all(map(self._is_sample, dict.fromkeys(plain.translate(SHAPE).split("\n")))):
+            return None
+        samples = [content[: self._row_chars] for content in plain.split("\n")]
+        self._n_rows, self._heading = self._n_rows + len(samples), ""
+        return samples
+
+    def _by_line(self, plain: str, block: str, first: int) -> list[str]:
+        lines, samples = plain.split("\n"), []
+        for line, content in enumerate(lines, first):
+            if self._is_sample(content):
+                samples.append(content[: self._row_chars])
+                self._n_rows, self._heading = self._n_rows + 1, ""
+            elif content.strip(",") and not self._take_note(content):
+                as_written = block.split("\n")[line - first]
+                self._refuse(as_written, line, is_last=line == first + len(lines) - 1)
+        return samples
+
+    def _is_sample(self, content: str) -> bool:
+        """The first sample sets the number of channels."""
+        if not (found := SAMPLE.fullmatch(content)):
+            return False
+        self._row_chars = self._row_chars or found.end(1)
+        return found.end(1) == self._row_chars
 
     def _take_note(self, content: str) -> bool:
         """False if the line is neither a title, nor a % line, nor a value under one."""

@@ -31,7 +31,7 @@ class Table:
     def __init__(self, path: Path, placeholder: str) -> None:
         self._path = path
         head = [line for _, line in islice(text.lines(path), MAX_HEADER_LINES + SAMPLE_ROWS)]
-        starts = [i for i, line in enumerate(head) if _is_row(line)]
+        starts = list(islice((i for i, line in enumerate(head) if _is_row(line)), SAMPLE_ROWS + 1))
         if starts and re.search(placeholder, "\n".join(head[: starts[0] + 1])):
             del starts[0]
         if not starts:

@@ -136,7 +136,12 @@ def _paces(steps: Int64, times: Floats, fs: float) -> Floats:
     counts, stamps, lag = _positions(steps)[::stride], times[::stride], span // stride
     paces = (stamps[lag:] - stamps[:-lag]) / (counts[lag:] - counts[:-lag]).clip(1)
     # A clock that is set back makes some spans negative; rounding makes many of them 0.
-    return np.quantile(np.abs(paces), (0.1, 0.5, 0.9))
+    return _quantiles(np.abs(paces), 0.1, 0.5, 0.9)
+
+
+def _quantiles(values: Floats, *shares: float) -> Floats:
+    """`np.quantile` imports `numpy.ma`, which takes as long as reading minutes of EEG."""
+    return np.asarray(np.interp(shares, np.linspace(0, 1, len(values)), np.sort(values)))
 
 
 def _add_losses(path: Path, steps: Int64, times: Floats, period: int, fs: float) -> slice:
@@ -170,7 +175,7 @@ def _jitter(excess: Floats) -> float:
     """How far the delay usually wanders within a few samples."""
     n = min(JITTER_SAMPLES, len(excess))
     delays = np.cumsum(excess[: len(excess) // n * n].reshape(-1, n), axis=1)
-    return float(np.median(np.ptp(delays, axis=1)))
+    return float(_quantiles(np.ptp(delays, axis=1), 0.5)[0])
 
 
 def _lost(shift: float, counted: int, period: int, fs: float) -> int | None:
