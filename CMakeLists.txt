@@ -150,7 +150,7 @@ endif()
 
 if(EAAD_PYTHON)
   find_package(Python REQUIRED COMPONENTS Interpreter Development.SABIModule)
-  set(binding decisions nmf quantize table)
+  set(binding decisions json_rows nmf quantize table)
   list(TRANSFORM binding PREPEND ${PROJECT_SOURCE_DIR}/csrc/binding/)
   list(TRANSFORM binding APPEND .h OUTPUT_VARIABLE headers)
   list(TRANSFORM binding APPEND .c OUTPUT_VARIABLE helpers)

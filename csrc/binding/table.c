@@ -1,52 +1,6 @@
-/* Each step takes a place in the text and returns the place after what it read, or NULL. */
 #include "table.h"
 
-#include <inttypes.h>
-#include <math.h>
-#include <stdbool.h>
-#include <stdio.h>
-#include <stdlib.h>
-
-enum { MAX_DIGITS = 19, MAX_EXPONENT_DIGITS = 3, MAX_EXACT_POWER = 22 };
-
-static const double POWERS_OF_TEN[MAX_EXACT_POWER + 1] = {
-    1e0,  1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,  1e8,  1e9,  1e10, 1e11,
-    1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18, 1e19, 1e20, 1e21, 1e22};
-
-/* The double nearest to digits * 10^exponent. */
-static inline double to_double(uint64_t digits, int exponent) {
-    if (exponent > 0 || exponent < -MAX_EXACT_POWER) {
-        char plain[40];
-        snprintf(plain, sizeof plain, "%" PRIu64 "e%d", digits, exponent);
-        return strtod(plain, NULL);
-    }
-    double power = POWERS_OF_TEN[-exponent];
-    if (digits >> 53 == 0) return (double)(int64_t)digits / power;
-    /* Too wide for a double, so the quotient of its top is corrected by the exact remainder. */
-    double rounded = (double)digits, quotient = rounded / power;
-    double rest = (double)(int64_t)(digits - (uint64_t)rounded);
-    return quotient + (fma(-quotient, power, rounded) + rest) / power;
-}
-
-static inline const char *append_digits(const char *at, uint64_t *digits) {
-    for (; *at >= '0' && *at <= '9'; at++) *digits = 10 * *digits + (uint64_t)(*at - '0');
-    return at;
-}
-
-static inline const char *read_sign(const char *at, bool *negative) {
-    *negative = *at == '-';
-    return at + (*negative | (*at == '+'));
-}
-
-static const char *add_exponent(const char *at, int *exponent) {
-    bool negative;
-    uint64_t size = 0;
-    const char *start = read_sign(at, &negative);
-    at = append_digits(start, &size);
-    if (at == start || at - start > MAX_EXPONENT_DIGITS) return NULL;
-    *exponent += negative ? -(int)size : (int)size;
-    return at;
-}
+#include "decimal.h"
 
 static const char *read_nan(const char *at, double *value) {
     for (const char *letter = "nan"; *letter; letter++)
@@ -55,24 +9,11 @@ static const char *read_nan(const char *at, double *value) {
     return at;
 }
 
-static ptrdiff_t count_leading_zeros(const char *at, char mark) {
-    ptrdiff_t n = 0;
-    for (; *at == '0' || *at == mark; at++) n += *at == '0';
-    return n;
-}
-
 static inline const char *read_number(const char *at, char mark, double *value) {
     bool negative;
-    uint64_t digits = 0;
-    const char *start = read_sign(at, &negative), *point = append_digits(start, &digits);
-    at = *point == mark ? append_digits(point + 1, &digits) : point;
-    ptrdiff_t n_decimals = at - point - (*point == mark), n_digits = point - start + n_decimals;
-    if (n_digits == 0) return read_nan(start, value);
-    if (n_digits > MAX_DIGITS && n_digits - count_leading_zeros(start, mark) > MAX_DIGITS)
-        return NULL;
-    int exponent = -(int)n_decimals;
-    if (*at == 'e' || *at == 'E') at = add_exponent(at + 1, &exponent);
-    *value = copysign(to_double(digits, exponent), 0.5 - negative);
+    const char *start = read_sign(at, &negative);
+    if (!(at = read_unsigned(start, mark, false, value))) return read_nan(start, value);
+    *value = copysign(*value, 0.5 - negative);
     return at;
 }
 
@@ -97,9 +38,39 @@ static inline const char *read_cell(const char *at, uint8_t cell, char mark, dou
     return !at || (quoted && *at != '"') ? NULL : skip_spaces(at + quoted);
 }
 
-static inline const char *skip_cell(const char *at, char separator) {
-    while (*at != separator && *at != '\n' && *at) at++;
-    return at;
+#define EACH_BYTE(value) (UINT64_C(0x0101010101010101) * (value))
+
+/* Eight characters, the first lowest. Compilers make one load of this. */
+static inline uint64_t word_at(const char *at) {
+    const uint8_t *b = (const uint8_t *)at;
+    return (uint64_t)b[0] | (uint64_t)b[1] << 8 | (uint64_t)b[2] << 16 | (uint64_t)b[3] << 24 |
+           (uint64_t)b[4] << 32 | (uint64_t)b[5] << 40 | (uint64_t)b[6] << 48 |
+           (uint64_t)b[7] << 56;
+}
+
+/* How many of a word's bytes have their top bit set. */
+static inline size_t count_flagged(uint64_t word) {
+    return (size_t)((word >> 7 & EACH_BYTE(1)) * EACH_BYTE(1) >> 56);
+}
+
+/* Sets the top bit of each byte that is `c`. */
+static inline uint64_t flag(uint64_t word, char c) {
+    word ^= EACH_BYTE((uint8_t)c);
+    return ~(((word & EACH_BYTE(0x7f)) + EACH_BYTE(0x7f)) | word) & EACH_BYTE(0x80);
+}
+
+/* A word at a time, as far as the last cell. */
+static inline const char *skip_cells(const char *at, const char *end, size_t n_cells,
+                                     char separator) {
+    for (; end - at >= 8; at += 8) {
+        uint64_t word = word_at(at);
+        size_t n_ended = count_flagged(flag(word, separator));
+        if (n_ended >= n_cells || flag(word, '\n') | flag(word, 0)) break;
+        n_cells -= n_ended;
+    }
+    for (; *at != '\n' && *at; at++)
+        if (*at == separator && --n_cells == 0) return at;
+    return n_cells == 1 ? at : NULL;
 }
 
 ptrdiff_t eaad_parse_table(const char *text, size_t n_bytes, char separator, char decimal_mark,
@@ -107,10 +78,12 @@ ptrdiff_t eaad_parse_table(const char *text, size_t n_bytes, char separator, cha
     ptrdiff_t n_rows = 0;
     for (const char *at = text, *end = text + n_bytes; at < end; at++) {
         if (*at == '\n') continue;
-        for (size_t i = 0; i < n_cells; i++) {
+        for (size_t i = 0; i < n_cells;) {
             if (i > 0 && *at++ != separator) return -1;
-            at = cells[i] == EAAD_CELL_SKIPPED ? skip_cell(at, separator)
-                                               : read_cell(at, cells[i], decimal_mark, values++);
+            size_t first = i;
+            while (i < n_cells && cells[i] == EAAD_CELL_SKIPPED) i++;
+            at = i > first ? skip_cells(at, end, i - first, separator)
+                           : read_cell(at, cells[i++], decimal_mark, values++);
             if (!at) return -1;
         }
         if (*at != '\n' && at != end) return -1;

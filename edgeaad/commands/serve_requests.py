@@ -2,7 +2,6 @@
 
 import json
 import math
-import re
 import struct
 from collections.abc import Mapping
 from contextlib import suppress
@@ -12,12 +11,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edgeaad.errors import InputError
-from edgeaad.native.table import parse_table
+from edgeaad.native.json_rows import parse_json_rows
 
 PROTOCOL = 1
 MAX_LINE_BYTES = 4 * 2**20
 MAX_BINARY_BYTES = 64 * 2**20
-LONG_LINE_BYTES = 4096  # from here on the table parser beats `json`
 TYPES = {"float32": "<f4", "float64": "<f8", "int16": "<i2", "int32": "<i4"}
 
 
@@ -45,7 +43,7 @@ class RequestReader:
         if not line:
             return None
         if line != self._line:  # a host that streams bytes repeats its line
-            self._fields = _parse_plain_rows(line, self._widths) or _parse(line)
+            self._fields = _parse(line, self._widths)
             self._binaries, self._line = self._announced(self._fields), line
         request = self._fields.copy()
         for name, shape, dtype, n_bytes in self._binaries:
@@ -77,30 +75,11 @@ def as_array(name: str, value: Any, width: int) -> NDArray[Any]:
     raise InputError(f"{name} must be a list of rows, time first, each a list of {width} numbers")
 
 
-def _parse_plain_rows(line: bytes, widths: Mapping[str, int]) -> dict[str, Any] | None:
-    """The fast way through a long line that holds only text arrays. None for any other line."""
-    if not LONG_LINE_BYTES <= len(line) <= MAX_LINE_BYTES or not line.isascii():
-        return None
-    opening, *parts = line.decode().split('"', 2 * len(widths))
-    if opening != "{" or len(parts) % 2:
-        return None
-    arrays = {}
-    for i in range(0, len(parts), 2):
-        name, value, closing = parts[i], parts[i + 1].rstrip(), "]]," if parts[i + 2 :] else "]]}"
-        start = re.match(r": ?\[\[", value)
-        if name not in widths or not start or not value.endswith(closing) or '"' in value:
-            return None
-        rows = re.sub(r"\], ?\[", "\n", value[start.end() : -len(closing)]).replace("null", "nan")
-        array = parse_table(rows, ",", ".", widths[name], range(widths[name]), None)
-        if array is None or len(array) != rows.count("\n") + 1:
-            return None
-        arrays[name] = array
-    return arrays
-
-
-def _parse(line: bytes) -> dict[str, Any]:
+def _parse(line: bytes, widths: Mapping[str, int]) -> dict[str, Any]:
     if len(line) > MAX_LINE_BYTES:
         raise InputError(f"a line holds {MAX_LINE_BYTES} bytes at most: split it, or send binary")
+    if arrays := parse_json_rows(line, widths):
+        return arrays
     try:
         request = json.loads(line.decode().removeprefix("\ufeff"))
     except (ValueError, RecursionError) as error:

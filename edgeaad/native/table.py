@@ -30,4 +30,8 @@ def parse_table(
         n_cells,
         ffi.from_buffer("double[]", values),
     )
-    return None if n_rows < 0 else values[:n_rows].take(np.searchsorted(parsed, columns), axis=1)
+    if n_rows < 0:
+        return None
+    if parsed.tolist() == list(columns):
+        return values[:n_rows]
+    return values[:n_rows].take(np.searchsorted(parsed, columns), axis=1)

@@ -13,6 +13,7 @@ from edgeaad import Engine, load_model
 from edgeaad.commands import main
 from edgeaad.commands.serve_requests import MAX_LINE_BYTES, RequestReader, as_array
 from edgeaad.errors import InputError
+from edgeaad.native.json_rows import parse_json_rows
 from support.listeners import CHANNELS, easy_model, easy_trial, with_audio
 from support.music import keen_model
 
@@ -78,8 +79,7 @@ def test_any_split_into_text_and_bytes_gives_the_decisions_of_python(serve):
 
 
 @pytest.mark.parametrize("separators", [(",", ":"), (", ", ": "), (" , ", " : ")])
-def test_a_long_line_reads_as_json_reads_it_even_when_damaged(separators, monkeypatch):
-    monkeypatch.setattr("edgeaad.commands.serve_requests.LONG_LINE_BYTES", 0)
+def test_a_line_reads_as_json_reads_it_even_when_damaged(separators):
     rng, widths = np.random.default_rng(0), {"eeg": 3, "envelopes": 2}
     arrays = {name: rng.normal(0, 50, (4, width)).tolist() for name, width in widths.items()}
     arrays["eeg"][3] = [None, 7, 1e-30]
@@ -95,8 +95,8 @@ def test_a_long_line_reads_as_json_reads_it_even_when_damaged(separators, monkey
         return RequestReader(io.BytesIO(text.encode()), widths).read()
 
     assert outcome(by_reader, whole) == outcome(json.loads, whole) != "refused"
-    marks = [at for at, letter in enumerate(whole) if letter in '{}[],:"']
-    for at, patch in itertools.product(marks, ["", '"', "[", "]", "], []"]):
+    assert parse_json_rows(whole.encode(), widths).keys() == widths.keys()
+    for at, patch in itertools.product(range(len(whole)), ["", "], []", *'"[],+-.0e \0']):
         text = whole[:at] + patch + whole[at + 1 :]
         assert outcome(by_reader, text) == outcome(json.loads, text), text
 

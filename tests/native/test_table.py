@@ -55,3 +55,17 @@ def test_columns_come_in_the_order_asked_with_the_clock_last():
 @pytest.mark.parametrize("block", ["1,2", "1,2,3,4", "1,2\n3,4,5,6\n", "1,2,3\0\n", ",,\n", " \n"])
 def test_a_row_of_another_shape_is_left_to_the_caller(block):
     assert parse_table(block, ",", ".", 3, [0], None) is None
+
+
+def test_skipped_cells_of_any_length_are_counted():
+    rng = random.Random(0)
+    for _ in range(2000):
+        cells = ["".join(rng.choices("x¬\x01-", k=rng.choice([0, 1, 9]))) for _ in range(12)]
+        column = rng.randrange(12)
+        cells[column] = "7"
+        for n_cells in (11, 12, 13):
+            values = parse_table(f"{','.join(cells)}\n" * 2, ",", ".", n_cells, [column % 11], None)
+            if n_cells == 12 and column < 11:
+                assert values.tolist() == [[7], [7]]
+            else:
+                assert values is None
