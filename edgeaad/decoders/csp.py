@@ -1,6 +1,6 @@
 """The attended direction from the EEG alone: common spatial patterns and a linear discriminant."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -9,13 +9,15 @@ from edgeaad.decoders.direction import (
     ORDER,
     RATE,
     DirectionDecoder,
+    Runs,
+    Scatter,
     discriminant,
-    shrunk_covariance,
+    window_starts,
 )
-from edgeaad.decoders.features import Conditioned
+from edgeaad.decoders.features import CHUNK_ROWS, Conditioned
 from edgeaad.errors import InputError
 from edgeaad.files.model import Model
-from edgeaad.native.binding import ONE_Q16, Floats, Int16, Int32, Int64
+from edgeaad.native.binding import ONE_Q16, Floats, Int16, Int32
 from edgeaad.native.csp import MAX_FILTERS, SpatialFilters
 from edgeaad.native.model import MAX_WEIGHT_SUM, Branch, FrontEnd, Kind
 
@@ -54,40 +56,47 @@ class Csp(DirectionDecoder):
             raise InputError(
                 f"with {len(classes)} directions, n_filters can be {MAX_FILTERS // n_banks} at most"
             )
-        banks, sums = [], []
+        banks, sums = [], []  # with the sums, the engine can do without an electrode
         for band in range(len(self.front_end.bands)):
-            samples = [np.concatenate([r[:, band] for r in runs], dtype=float) for runs in classes]
-            banks.append(_banks(samples, n_banks, n_filters))
-            sums.append(_products(samples))
-        weights = np.stack(banks)
-        measure = SpatialFilters(weights).features_q16
-        features = [
-            np.array([measure(rows) for rows in self.windows(runs, window, OVERLAP)]) / ONE_Q16
-            for runs in classes
-        ]
+            in_band = [[run[:, band] for run in runs] for runs in classes]
+            scatters = [Scatter.of(_chunks(runs)) for runs in in_band]
+            banks.append(_banks(in_band, scatters, n_banks, n_filters))
+            sums.append(sum(scatter.products for scatter in scatters))
+        weights, statistics = np.stack(banks), np.rint(np.array(sums)).astype(np.int64)
+        filters, length = SpatialFilters(weights), self.window_rows(window)
+        features = [_features(filters, runs, length) for runs in classes]
         branch = Branch(
             Kind.CSP, self.front_end, n_filters=n_banks * n_filters, n_classes=len(classes)
         )
-        return Model(tuple(channels), branch, weights, _classifier(features), np.stack(sums))
+        return Model(tuple(channels), branch, weights, _classifier(features), statistics)
 
 
-def _products(classes: list[Floats]) -> Int64:
-    """What the engine needs to do without an electrode."""
-    sums: Int64 = np.rint(sum(samples.T @ samples for samples in classes)).astype(np.int64)
-    return sums
+def _chunks(runs: Runs) -> Iterator[Floats]:
+    for run in runs:
+        for start in range(0, len(run), CHUNK_ROWS):
+            yield run[start : start + CHUNK_ROWS].astype(float)
 
 
-def _banks(classes: list[Floats], n_banks: int, n_filters: int) -> Int16:
+def _features(filters: SpatialFilters, runs: Runs, length: int) -> Floats:
+    found = [
+        filters.windows_features_q16(run, window_starts(run, length, OVERLAP), length)
+        for run in runs
+    ]
+    features: Floats = np.concatenate(found) / ONE_Q16
+    return features
+
+
+def _banks(classes: list[Runs], scatters: list[Scatter], n_banks: int, n_filters: int) -> Int16:
     """For each class, the filters whose output's power differs most between it and the rest, half
     favouring each side."""
-    covariances = np.array([c / np.trace(c) for c in map(shrunk_covariance, classes)])
+    covariances = np.array([c / np.trace(c) for c in map(Scatter.shrunk_covariance, scatters)])
     kept = []
     for k in range(n_banks):
         whitener = np.linalg.inv(np.linalg.cholesky(covariances[k] + _rest(covariances, k)))
         filters = np.linalg.eigh(whitener @ covariances[k] @ whitener.T)[1].T @ whitener
 
         # Ranked by median power, a filter cannot be chosen for one artefact.
-        powers = np.array([_median_power(samples @ filters.T) for samples in classes])
+        powers = np.array([_median_power(runs, filters) for runs in classes])
         order = np.argsort(powers[k] / (powers[k] + _rest(powers, k) + np.finfo(float).tiny))
         middle = slice(n_filters // 2, len(order) - (n_filters + 1) // 2)
         kept.append(filters[np.delete(order, middle)])
@@ -99,9 +108,14 @@ def _rest(by_class: Floats, k: int) -> Floats:
     return mean
 
 
-def _median_power(outputs: Floats) -> Floats:
-    seconds = np.add.reduceat(outputs**2, range(0, len(outputs), RATE))
-    power: Floats = np.median(seconds, axis=0)
+def _median_power(runs: Runs, filters: Floats) -> Floats:
+    """Of each filter's output, over the seconds."""
+    seconds = []
+    for chunk in _chunks(runs):
+        starts = np.arange(0, len(chunk), RATE)
+        energies = np.add.reduceat(np.square(filters @ chunk.T), starts, axis=1)
+        seconds.append(energies / np.minimum(len(chunk) - starts, RATE))
+    power: Floats = np.median(np.hstack(seconds), axis=1, overwrite_input=True)
     return power
 
 

@@ -1,6 +1,8 @@
 """What the decoders of the attended direction share."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from operator import add
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -54,26 +56,47 @@ class DirectionDecoder(Decoder[Conditioned]):
 
     def windows(self, runs: Runs, window: float, overlap: int = 1) -> Iterator[Int16]:
         """Windows of `window` seconds, in order, of which `overlap` hold each sample."""
-        length = round(window * self.front_end.rate)
-        step = max(length // overlap, 1)
-        return (run[i : i + length] for run in runs for i in range(0, len(run) - length + 1, step))
+        length = self.window_rows(window)
+        return (run[i : i + length] for run in runs for i in window_starts(run, length, overlap))
+
+    def window_rows(self, window: float) -> int:
+        return round(window * self.front_end.rate)
 
 
-def shrunk_covariance(samples: Floats) -> Floats:
-    """The Ledoit-Wolf estimate from centred samples (n, d)."""
-    n, d = samples.shape
-    covariance = samples.T @ samples / n
-    target = np.eye(d) * max(np.trace(covariance) / d, np.finfo(np.float32).tiny)
-    noise = (np.mean(np.einsum("ij,ij->i", samples, samples) ** 2) - np.sum(covariance**2)) / n
-    spread = np.sum((covariance - target) ** 2)
-    weight = max(noise / spread, MIN_SHRINKAGE) if noise < spread else 1.0
-    shrunk: Floats = (1 - weight) * covariance + weight * target
-    return shrunk
+def window_starts(run: Int16, length: int, overlap: int) -> range:
+    return range(0, len(run) - length + 1, max(length // overlap, 1))
+
+
+class Scatter(NamedTuple):
+    """Sums over `n` centred samples: of their outer products, and of their lengths to the 4th."""
+
+    n: int
+    products: Floats
+    fourth_powers: float
+
+    @classmethod
+    def of(cls, chunks: Iterable[Floats]) -> Self:
+        """Each chunk is (n, d)."""
+        sums: tuple[Any, ...] = 0, 0, 0
+        for chunk in chunks:
+            squares = np.einsum("ij,ij->i", chunk, chunk)
+            sums = tuple(map(add, sums, (len(chunk), chunk.T @ chunk, squares @ squares)))
+        return cls(*sums)
+
+    def shrunk_covariance(self) -> Floats:
+        """Ledoit and Wolf's."""
+        covariance, d = self.products / self.n, len(self.products)
+        target = np.eye(d) * max(np.trace(covariance) / d, np.finfo(np.float32).tiny)
+        noise = (self.fourth_powers / self.n - np.sum(covariance**2)) / self.n
+        spread = np.sum((covariance - target) ** 2)
+        weight = max(noise / spread, MIN_SHRINKAGE) if noise < spread else 1.0
+        shrunk: Floats = (1 - weight) * covariance + weight * target
+        return shrunk
 
 
 def discriminant(classes: Sequence[Floats]) -> tuple[Floats, Floats]:
     """LDA with equal priors: weights (n_classes, d) and biases that give log-likelihoods."""
     centres = np.array([rows.mean(axis=0) for rows in classes])
-    within = shrunk_covariance(np.concatenate([rows - rows.mean(axis=0) for rows in classes]))
+    within = Scatter.of(map(np.subtract, classes, centres)).shrunk_covariance()
     weights = np.linalg.solve(within, centres.T).T
     return weights, -np.sum(weights * centres, axis=1) / 2

@@ -1,6 +1,6 @@
 """The attended direction from the EEG alone: a linear classifier on covariances' logarithms."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -35,9 +35,7 @@ class Rgc(DirectionDecoder):
             for runs in self.runs_by_direction(summaries, window)
         ]
         whitener_q30 = _whitener_q30(classes, len(channels))
-        space = TangentSpace(whitener_q30)
-        by_class = [_features(space, windows) for windows in classes]
-        features, counts = np.concatenate(by_class), [len(rows) for rows in by_class]
+        features, counts = _features(TangentSpace(whitener_q30), classes)
         distance = FAMILIAR_SPREADS**2 * float(np.einsum("ij,ij->i", features, features).mean())
         weights = _classifier(features, counts) * ONE_Q20
         weights /= max(np.abs(weights).max() / MAX_INT32, 1)  # keeps the boundary
@@ -48,15 +46,23 @@ class Rgc(DirectionDecoder):
         return Model(tuple(channels), branch, classifier=np.rint(numbers).astype(np.int32))
 
 
-def _features(space: TangentSpace, windows: Iterable[Int16]) -> Floats:
-    found = [features for features in map(space.features_q16, windows) if features is not None]
-    if len(found) < CALIBRATION_FOLDS:
+def _features(space: TangentSpace, classes: list[list[Int16]]) -> tuple[Floats, list[int]]:
+    """Of all the windows that have any, in order, and how many of those each class has."""
+    features: Floats = np.empty((sum(map(len, classes)), space.n_features), np.float32)
+    ends, n_found = [0], 0
+    for windows in classes:
+        for found in map(space.features_q16, windows):
+            if found is not None:
+                features[n_found], n_found = found, n_found + 1
+        ends.append(n_found)
+    counts = np.diff(ends).tolist()
+    if min(counts) < CALIBRATION_FOLDS:
         raise InputError(
             f"rgc needs {CALIBRATION_FOLDS} windows of usable EEG in each direction; "
             "add trials, or use shorter windows"
         )
-    features: Floats = np.array(found, np.float32) / ONE_Q16
-    return features
+    features[:n_found] /= ONE_Q16
+    return features[:n_found], counts
 
 
 def _whitener_q30(classes: list[list[Int16]], n_channels: int) -> Int32:
@@ -64,7 +70,7 @@ def _whitener_q30(classes: list[list[Int16]], n_channels: int) -> Int32:
     plain = TangentSpace(np.eye(n_channels, dtype=np.int32) * (ONE_Q30 // CONDITIONED_RMS))
     upper = np.zeros((n_channels, n_channels))
     spread = [windows[:: max(len(windows) // REFERENCE_WINDOWS, 1)] for windows in classes]
-    means = [_features(plain, windows).mean(axis=0) for windows in spread]
+    means = [_features(plain, [windows])[0].mean(axis=0) for windows in spread]
     upper[np.triu_indices(n_channels)] = np.mean(means, axis=0)
     mean_logarithm = np.where(np.eye(n_channels), upper, upper / np.sqrt(2))
     octaves, axes = np.linalg.eigh(mean_logarithm, UPLO="U")
@@ -77,12 +83,13 @@ def _classifier(features: Floats, counts: list[int]) -> Floats:
     """Each class's weights and bias, from features that are in order of class and then of time.
 
     A least-squares SVM fits its own windows far better than new ones. So what its outputs mean, as
-    log-likelihoods, is learned from stretches of each class that it has not seen.
+    log-likelihoods, is learned from stretches of each class that it has not seen. The features
+    are centred in place.
     """
     labels = np.repeat(np.arange(len(counts)), counts)
     folds = np.concatenate([np.arange(count) * CALIBRATION_FOLDS // count for count in counts])
     mean = features.mean(axis=0)
-    centred = features - mean
+    centred = np.subtract(features, mean, out=features)
     machine = _LeastSquaresSvm(centred, labels)
     held_out = np.empty((len(labels), len(counts)))
     for fold in range(CALIBRATION_FOLDS):

@@ -1,5 +1,9 @@
 """CSP log-energy features of conditioned EEG."""
 
+from functools import partial
+from math import prod
+from typing import Any
+
 import numpy as np
 
 from edgeaad.errors import InputError
@@ -21,10 +25,27 @@ class SpatialFilters:
 
     def features_q16(self, window: Int16) -> Int32:
         """Each filter's log2 mean square, from a window (n_samples, n_bands, n_channels)."""
-        if window.dtype != np.int16 or window.shape[1:] != self._row_shape:
-            raise InputError(f"a window must be int16 rows of shape {self._row_shape}")
         features = np.empty(self._n_features, np.int32)
-        samples = ffi.from_buffer("int16_t[]", np.ascontiguousarray(window))
         out = ffi.from_buffer("int32_t[]", features)
-        check(lib.eaad_csp_features(*self._bank, samples, len(window), self._isa, out))
+        check(
+            lib.eaad_csp_features(*self._bank, self._samples(window), len(window), self._isa, out)
+        )
         return features
+
+    def windows_features_q16(self, rows: Int16, starts: range, length: int) -> Int32:
+        """The same, (len(starts), n_features), for the windows of `length` rows that start so."""
+        if starts and not 0 <= starts[0] <= starts[-1] <= len(rows) - length:
+            raise InputError("the windows must lie inside the rows")
+        features = np.empty((len(starts), self._n_features), np.int32)
+        samples, out = self._samples(rows), ffi.from_buffer("int32_t[]", features)
+        measure, width = partial(lib.eaad_csp_features, *self._bank), prod(self._row_shape)
+        for index, start in enumerate(starts):
+            check(
+                measure(samples + start * width, length, self._isa, out + index * self._n_features)
+            )
+        return features
+
+    def _samples(self, rows: Int16) -> Any:
+        if rows.dtype != np.int16 or rows.shape[1:] != self._row_shape:
+            raise InputError(f"a window must be int16 rows of shape {self._row_shape}")
+        return ffi.from_buffer("int16_t[]", np.ascontiguousarray(rows))

@@ -13,6 +13,7 @@ class TangentSpace:
         n = self._n_channels = len(whitener_q30)
         if whitener_q30.dtype != np.int32 or whitener_q30.shape != (n, n):
             raise InputError("a whitener must be int32 of shape (n_channels, n_channels)")
+        self.n_features = n * (n + 1) // 2
         self._tangent, self._memory = create(
             "tangent",
             "cannot make a tangent space",
@@ -23,10 +24,9 @@ class TangentSpace:
 
     def features_q16(self, window: Int16) -> Int32 | None:
         """As `eaad_tangent_features`, from (n_samples, n_channels); None if the window has none."""
-        n = self._n_channels
-        samples = ffi.from_buffer("int16_t[]", exact_rows(window, np.int16, n, "a window"))
-        features = np.empty(n * (n + 1) // 2, np.int32)
-        out = ffi.from_buffer("int32_t[]", features)
+        rows = exact_rows(window, np.int16, self._n_channels, "a window")
+        features = np.empty(self.n_features, np.int32)
+        samples, out = ffi.from_buffer("int16_t[]", rows), ffi.from_buffer("int32_t[]", features)
         status = lib.eaad_tangent_features(self._tangent, samples, len(window), out)
         if status == lib.EAAD_E_SINGULAR:
             return None

@@ -24,3 +24,13 @@ def test_features_match_numpy_up_to_full_scale(isa, shape):
 def test_a_wrong_window_is_refused(window):
     with pytest.raises(InputError):
         SpatialFilters(np.ones((1, 2, 4), np.int16)).features_q16(window)
+
+
+def test_many_windows_at_once_are_each_as_it_is_alone():
+    rng = np.random.default_rng(0)
+    filters = SpatialFilters(rng.integers(-999, 999, (2, 3, 5), np.int16))
+    rows, starts = rng.integers(-999, 999, (100, 2, 5), np.int16), range(3, 81, 7)
+    alone = [filters.features_q16(rows[start : start + 20]) for start in starts]
+    np.testing.assert_array_equal(filters.windows_features_q16(rows, starts, 20), alone)
+    with pytest.raises(InputError, match="inside the rows"):
+        filters.windows_features_q16(rows, starts, 21)
