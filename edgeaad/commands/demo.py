@@ -21,8 +21,10 @@ from edgeaad.decoders import Music, Whitened
 from edgeaad.engine import Decision, Engine
 from edgeaad.evaluation.following import Following, following
 from edgeaad.live import LiveLoop
+from edgeaad.native.binding import Int16
+from edgeaad.native.quantize import quantize_audio
 from edgeaad.simulation.listener import Listener
-from edgeaad.simulation.music import MusicListener, side_by_side
+from edgeaad.simulation.music import MusicListener
 from edgeaad.simulation.repertoire import Band, solos
 from edgeaad.simulation.rig import Rig
 from edgeaad.sources.audio import RecordedAudio
@@ -59,17 +61,12 @@ def main(args: argparse.Namespace) -> None:
     kind = partial(MusicListener, strength=strength) if args.music else Listener
     listener = kind(args.seed, args.preset)
     names, noun = (DUET, "instrument") if args.music else (TALKERS, "talker")
-    stems = (
-        side_by_side({name: Band().part(name, DURATION, 0) for name in DUET})
-        if args.music
-        else None
-    )
     rig = Rig(
         listener,
         DURATION,
         switch_every=STRETCH_SECONDS,
         speed=args.speed,
-        audio=stems,
+        audio=_duet() if args.music else None,
         audio_fs=Band.audio_fs if args.music else None,
         mix=args.mix,
     )
@@ -116,6 +113,11 @@ def main(args: argparse.Namespace) -> None:
         timing = {"training_seconds": 60 * TRAINING_MINUTES, "duration": DURATION}
         series = {"attended": attended, "gains_db": gains_db}
         print(json.dumps(about | timing | {"speed": DURATION / elapsed} | vars(result) | series))
+
+
+def _duet() -> Int16:
+    """One part at a time is held as floats, which take twice the room."""
+    return np.hstack([quantize_audio(Band().part(name, DURATION, 0)[:, None], 1) for name in DUET])
 
 
 def _trained_engine(listener: Listener) -> Engine:
