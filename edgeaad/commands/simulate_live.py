@@ -103,9 +103,10 @@ def _run_command(setup: dict[str, str], listener: Listener) -> str:
 def _introduce(
     args: argparse.Namespace, setup: dict[str, str], command: str, switch_every: float
 ) -> None:
-    advice = "Add --model to steer early: without one, learning the listener takes many minutes."
-    if "instruments" in setup:
-        advice = "Add a --model, trained on what `edgeaad simulate --music -o FOLDER` writes."
+    same = [f"--{name}={getattr(args, name)}" for name in ("seed", "preset", "board")]
+    need = "Without a --model, learning the listener takes many minutes."
+    if args.music is not None:
+        same, need = [*same, "--music", *map(str, args.music)], "It needs a --model."
     print(
         f"Simulated listener {args.seed} ({args.preset}), "
         f"who moves on to the next talker every {switch_every:g} s.\n"
@@ -113,7 +114,9 @@ def _introduce(
         f"  virtual DSP: {setup['dsp']}\n"
         f"  talkers: {setup['audio']}\n"
         f"In another terminal, run:\n\n  {command}\n\n"
-        f"{advice}\n"
+        f"{need} Make one with:\n\n"
+        f"  edgeaad simulate -o data {shlex.join(same)}\n"
+        "  edgeaad train data -o listener.eaad\n\n"
         "Below are the gains in the DSP; -> marks the attended talker. Ctrl-C stops.",
         flush=True,
     )
