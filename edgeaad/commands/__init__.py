@@ -50,7 +50,8 @@ class _ShowVersion(argparse.Action):
         parser.exit()
 
 
-def _parse(argv: Sequence[str]) -> argparse.Namespace:
+def make_parser(argv: Sequence[str]) -> argparse.ArgumentParser:
+    """With the options of the command that `argv` names, and of no other."""
     parser = _Parser(prog="edgeaad", description="Decode auditory attention and steer a DSP.")
     parser.add_argument("--version", action=_ShowVersion, nargs=0, help="show the version and exit")
     subparsers = parser.add_subparsers(required=True, metavar="COMMAND")
@@ -63,7 +64,7 @@ def _parse(argv: Sequence[str]) -> argparse.Namespace:
                 "--json", action="store_true", help="print only JSON on standard output"
             )
             subparser.set_defaults(main=command.main)
-    return parser.parse_args(argv)
+    return parser
 
 
 def discard_output() -> None:
@@ -73,8 +74,9 @@ def discard_output() -> None:
 
 def main(argv: Sequence[str] | None = None) -> int:
     logging.basicConfig(format="edgeaad: %(message)s", level=logging.INFO)
+    argv = sys.argv[1:] if argv is None else argv
     try:
-        args = _parse(sys.argv[1:] if argv is None else argv)
+        args = make_parser(argv).parse_args(argv)
         args.main(args)
         sys.stdout.flush()
     except BrokenPipeError:
