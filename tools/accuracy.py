@@ -21,7 +21,7 @@ from edgeaad import (
     mesd,
 )
 from edgeaad.decoders import DECODERS
-from edgeaad.decoders.base import open_stream
+from edgeaad.decoders.scoring import open_stream
 from edgeaad.engine.inputs import stream_of
 from edgeaad.evaluation.prediction import estimate_accuracy, predict_curve
 from edgeaad.files.dataset import find_listeners

@@ -44,7 +44,7 @@ def fingerprints(args):
         for split in ("trial", "listener"):
             decoder = DECODERS[name]()
             controls = ["within-trial"] * (split == "trial" and not decoder.adapts)
-            if split == "listener" and decoder.adapts:
+            if split == "listener" and (decoder.adapts or len(seeds) == 1):
                 continue
             found = evaluate({name: decoder}, cohort, [1], split=split, controls=controls)
             result = found.decoders[name]

@@ -3,9 +3,11 @@
 direction.py real DATA    csp, rgc and pyRiemann on the folder motor-imagery in DATA
 direction.py directions   both decoders on simulated listeners with 2 to 4 directions
 direction.py cohort       csp on a simulated listener that it has never seen
+direction.py drift        how often csp may steer after training on EEG that carries no direction
 """
 
 import argparse
+import logging
 from dataclasses import replace
 from pathlib import Path
 
@@ -13,7 +15,7 @@ import numpy as np
 
 from accuracy import listeners_of, mean_accuracy, show
 from edgeaad import Csp, Rgc, cross_validate
-from edgeaad.decoders.base import open_stream
+from edgeaad.decoders.scoring import open_stream
 from edgeaad.simulation.listener import Listener
 
 MINUTE = 60
@@ -108,8 +110,23 @@ def cohort(args):
     show("  its standard error", gains.std(axis=0, ddof=1) / np.sqrt(len(gains)))
 
 
+def drift(args):
+    logging.disable(logging.WARNING)
+    steers = {}
+    for seed in range(2 if args.quick else 50):
+        listener = Listener(seed, tracking=False)
+        trials = [listener.trial(MINUTE, attended=i % 2) for i in range(8)]
+        sessions = {f"{n} trials": trials[:n] for n in (2, 3, 4, 6, 8)}
+        sessions["one recording of 8 stretches"] = [listener.trial(8 * MINUTE, switch_every=MINUTE)]
+        for name, session in sessions.items():
+            model = Csp().fit(replace(trial, direction=trial.attended) for trial in session).model_
+            steers.setdefault(name, []).append(not model.branch.unproven)
+    for name, verdicts in steers.items():
+        show(f"allowed to steer after {name}", np.mean(verdicts))
+
+
 if __name__ == "__main__":
-    figures = {figure.__name__: figure for figure in (real, directions, cohort)}
+    figures = {figure.__name__: figure for figure in (real, directions, cohort, drift)}
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )

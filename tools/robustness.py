@@ -14,7 +14,7 @@ from dataclasses import replace
 import numpy as np
 
 from edgeaad import Engine, Model, Whitened
-from edgeaad.decoders.base import choices
+from edgeaad.decoders.scoring import choices
 from edgeaad.engine.inputs import stream_of
 from edgeaad.simulation.listener import Listener
 from edgeaad.simulation.scene import BLOCK_S

@@ -3,6 +3,7 @@
 import argparse
 import json
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +11,7 @@ from edgeaad.commands.progress import progress_bar
 from edgeaad.commands.reading import add_reading_options
 from edgeaad.commands.training import add_decoder_options, check_labels, load_trials, make_decoders
 from edgeaad.decoders import DECODERS, Stanet, estimate_delay
-from edgeaad.decoders.base import Validation
+from edgeaad.decoders.validation import Validation
 from edgeaad.errors import InputError
 from edgeaad.evaluation.chain import with_best_chain
 from edgeaad.evaluation.listener import unwrapped
@@ -35,6 +36,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
         default=0.0,
         metavar="S",
         help="how much later the EEG was recorded than the audio, or auto to estimate it",
+    )
+    add(
+        "--steer-unproven",
+        action="store_true",
+        help="let a direction model steer though it has not beaten chance on held-out trials",
     )
     add_decoder_options(parser)
     add_reading_options(parser, audio=True, labels=True)
@@ -62,6 +68,8 @@ def main(args: argparse.Namespace) -> None:
             trainer.progress = _counting_networks(show)
         decoder.fit(trials, args.window)
     model = with_best_chain(decoder.model_, decoder.validation_)
+    if args.steer_unproven:
+        model = replace(model, branch=replace(model.branch, unproven=False))
     model.save(args.output)
     report = {
         "model": str(args.output),
@@ -109,7 +117,8 @@ def _describe(report: dict[str, Any], model: Model) -> Iterator[str]:
         return
     yield f"Held out: {held_out['accuracy']:.1%} of {held_out['n_windows']} 1 s windows right."
     if not held_out["beats_chance"]:
-        effect = "will not steer" if model.branch.unproven else "may be slow to steer"
+        effect = "may be slow to steer" if model.needs_audio else "may steer by drift"
+        effect = "will not steer" if model.branch.unproven else effect
         yield f"That is not clearly above chance, so the model {effect}: record more trials."
     if chain := report["best_chain"]:
         yield f"--best-chain decides every {chain['hop']:g} s, {chain['states']} states."

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 
-from edgeaad.decoders.base import VALIDATION_WINDOW, open_stream
 from edgeaad.decoders.reconstruction import LabelFree
+from edgeaad.decoders.scoring import open_stream
+from edgeaad.decoders.validation import VALIDATION_WINDOW
 from edgeaad.engine import Engine
 from edgeaad.engine.inputs import Counts
 from edgeaad.errors import InputError

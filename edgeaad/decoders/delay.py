@@ -4,8 +4,9 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from edgeaad.decoders.base import same_channels, talkers_of
+from edgeaad.decoders.base import same_channels
 from edgeaad.decoders.features import condition
+from edgeaad.decoders.scoring import talkers_of
 from edgeaad.errors import InputError
 from edgeaad.files.recording import UNKNOWN, Recording
 from edgeaad.native.binding import Floats

@@ -6,9 +6,10 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from edgeaad.decoders.base import VALIDATION_WINDOW, Validation, same_channels, validation_of
+from edgeaad.decoders.base import same_channels
 from edgeaad.decoders.features import Labels, condition, cross_sums
 from edgeaad.decoders.reconstruction import BackwardModel, total
+from edgeaad.decoders.validation import VALIDATION_WINDOW, Validation, validation_of
 from edgeaad.errors import InputError
 from edgeaad.files.model import Model
 from edgeaad.files.recording import UNKNOWN, Recording
@@ -77,17 +78,14 @@ class Music(BackwardModel[Solo | None]):
         return self._model(channels, *self._instruments(channels, summaries))
 
     def fit(self, recordings: Iterable[Recording] | Recording, window: float = 1.0) -> Self:
-        trials = same_channels([recordings] if isinstance(recordings, Recording) else recordings)
+        trials = same_channels(recordings)
         channels, solos = trials[0].channels, list(filter(is_solo, trials))
         instruments, statistics = self._instruments(channels, list(map(self.summarise, trials)))
         for index, instrument in enumerate(instruments):
             own = [solo for solo in solos if _name(solo) == instrument.name]
             instruments[index] = instrument._replace(atoms=learn_atoms(own))
         model = self._model(channels, instruments, statistics)
-        self.validation_ = self._on_ensembles(model, trials)
-        strength = self.validation_.strength if self.validation_ else 0.0
-        self.model_ = replace(model, branch=replace(model.branch, strength=strength))
-        return self
+        return self._keep(model, self._on_ensembles(model, trials))
 
     def _on_ensembles(self, model: Model, trials: list[Recording]) -> Validation | None:
         """Those of known instruments, in passages that no solo holds."""

@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from edgeaad.decoders.base import Decoder, Summary, talkers_of
+from edgeaad.decoders.base import Decoder, Summary
 from edgeaad.decoders.features import Labels, condition
+from edgeaad.decoders.scoring import talkers_of
 from edgeaad.errors import InputError
 from edgeaad.files.channels import find_channels
 from edgeaad.files.model import Model

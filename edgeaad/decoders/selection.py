@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from edgeaad.decoders.base import Decoder, Scored
+from edgeaad.decoders.base import Decoder
 from edgeaad.decoders.cca import block_toeplitz
 from edgeaad.decoders.features import Labels, condition
 from edgeaad.decoders.reconstruction import (
@@ -17,6 +17,7 @@ from edgeaad.decoders.reconstruction import (
     backward_settings,
     pick_statistics,
 )
+from edgeaad.decoders.scoring import Scored
 from edgeaad.decoders.unsupervised import UnsupervisedReconstruction
 from edgeaad.errors import InputError
 from edgeaad.files.model import Model

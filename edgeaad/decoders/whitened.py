@@ -8,9 +8,10 @@ from typing import NamedTuple
 import numpy as np
 
 from edgeaad.decoders.adaptive import AdaptiveReconstruction
-from edgeaad.decoders.base import VALIDATION_WINDOW, Loader, validation_folds
+from edgeaad.decoders.base import Loader
 from edgeaad.decoders.features import Conditioned, condition_each
 from edgeaad.decoders.reconstruction import BackwardModel, total
+from edgeaad.decoders.validation import VALIDATION_WINDOW, validation_folds
 from edgeaad.errors import InputError
 from edgeaad.files.model import Model
 from edgeaad.files.recording import Recording

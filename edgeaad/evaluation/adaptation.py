@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 
 from edgeaad.decoders.adaptive import next_trial
-from edgeaad.decoders.base import Decoder, Loader, answers, rivals_of
+from edgeaad.decoders.base import Decoder, Loader
 from edgeaad.decoders.features import stretch_starts, stretches
+from edgeaad.decoders.scoring import answers, rivals_of
 from edgeaad.engine import Engine
 from edgeaad.files.model import Model
 from edgeaad.files.recording import UNKNOWN, Recording

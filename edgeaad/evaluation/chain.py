@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from edgeaad.decoders.base import VALIDATION_WINDOW, Validation
+from edgeaad.decoders.validation import VALIDATION_WINDOW, Validation
 from edgeaad.evaluation.mesd import mesd
 from edgeaad.evaluation.prediction import MIN_WINDOWS, predict_curve
 from edgeaad.files.model import Model

@@ -56,11 +56,5 @@ def count_parts(trials: Sequence[Survey], windows: Sequence[float]) -> int:
 
 
 def part_of(load: Loader, part: int, n_parts: int) -> Recording:
-    r = load()
-    start, stop = (len(r.eeg) * edge // n_parts for edge in (part, part + 1))
-    timed = "eeg", "envelopes", "attended", "direction"
-    cut = {name: rows[start:stop] for name in timed if (rows := getattr(r, name)) is not None}
-    if r.audio is not None and r.audio_fs:
-        first, last = (round(edge * r.audio_fs / r.fs) for edge in (start, stop))
-        cut["audio"] = r.audio[min(first, len(r.audio) - 1) : last]
-    return replace(r, **cut)
+    recording = load()
+    return recording.cut(*(len(recording.eeg) * edge // n_parts for edge in (part, part + 1)))

@@ -9,8 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from edgeaad.decoders.base import Decoder, Scored
+from edgeaad.decoders.base import Decoder
 from edgeaad.decoders.reconstruction import StimulusReconstruction, backward_settings
+from edgeaad.decoders.scoring import Scored
 from edgeaad.decoders.selection import BestChannels
 from edgeaad.errors import InputError
 from edgeaad.evaluation import controls, folds

@@ -8,9 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from edgeaad.decoders.base import Loader, choices
+from edgeaad.decoders.base import Loader
 from edgeaad.decoders.features import stretches
 from edgeaad.decoders.music import Music, Solo, is_solo
+from edgeaad.decoders.scoring import choices
 from edgeaad.engine import Engine
 from edgeaad.engine.inputs import Counts, stream_of
 from edgeaad.errors import InputError

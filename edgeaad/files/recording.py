@@ -90,6 +90,15 @@ class Recording:
         names = tuple(self.channels[column] for column in columns)
         return replace(self, eeg=self.eeg.take(columns, axis=1), channels=names)
 
+    def cut(self, start: int, stop: int) -> Self:
+        """These samples of the EEG, with what was heard and attended meanwhile."""
+        timed = "eeg", "envelopes", "attended", "direction"
+        cut = {key: rows[start:stop] for key in timed if (rows := getattr(self, key)) is not None}
+        if self.audio is not None and self.audio_fs:
+            first, last = (round(edge * self.audio_fs / self.fs) for edge in (start, stop))
+            cut["audio"] = self.audio[min(first, len(self.audio) - 1) : last]
+        return replace(self, **cut)
+
     def save(self, path: StrPath) -> None:
         present = {name: value for name, value in vars(self).items() if value is not None}
         with replacing(path) as file:

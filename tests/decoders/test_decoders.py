@@ -14,8 +14,8 @@ from edgeaad import (
     load_model,
 )
 from edgeaad.decoders import AdaptiveReconstruction, Cca, UnsupervisedReconstruction
-from edgeaad.decoders.base import choices, open_stream
 from edgeaad.decoders.csp import FILTER_BANK
+from edgeaad.decoders.scoring import choices, open_stream
 from support import float_engine
 from support.listeners import easy_model, easy_trial, easy_trials, with_audio
 

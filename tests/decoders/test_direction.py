@@ -89,6 +89,40 @@ def test_with_few_trials_each_must_be_right_and_there_is_a_warning(caplog):
     assert "may steer by drift" in caplog.text
 
 
+@pytest.mark.parametrize("directions", [(0, 1), (0, 1, 0), (0, 0, 0, 0, 0, 1)])
+def test_a_direction_that_was_not_held_out_twice_proves_nothing(directions):
+    model = Csp().fit([facing(k, 8, seed=i) for i, k in enumerate(directions)]).model_
+    decisions = Engine(model, FS).process(facing(0, 60).eeg)[2:]
+    assert share_of(0, decisions) > 0.9
+    assert {(d.status, *d.gains_db) for d in decisions} == {("no-evidence", 0, 0)}
+
+
+@pytest.mark.parametrize("lean", [1.0, 2.0])
+def test_a_lone_recording_is_validated_on_its_stretches(lean):
+    decoder = Csp().fit(facing(np.arange(80 * FS) // (10 * FS) % 2, 80, lean=lean))
+    assert decoder.validation_.n_trials == 8
+    assert decoder.model_.branch.unproven == (lean == 1)
+
+
+def test_pauses_do_not_make_several_trials_of_one():
+    cued = np.arange(40 * FS) // (5 * FS) % 2 == 0
+    trials = [replace(facing(k, 40), direction=np.where(cued, k, -1)) for k in (0, 1)]
+    assert Csp().fit(trials).model_.branch.unproven
+
+
+def test_five_directions_in_turn_are_validated():
+    assert Csp().fit([facing(i % 5, 8, seed=i) for i in range(10)]).validation_.beats_chance
+
+
+def test_train_says_that_it_will_not_steer_and_can_be_overruled(tmp_path, capsys, caplog):
+    for direction in (0, 1):
+        facing(direction, 8).save(tmp_path / f"{direction}.npz")
+    for options in ([], ["--steer-unproven"]):
+        assert main(["train", str(tmp_path), "-o", str(tmp_path / "m.eaad"), *options]) == 0
+        assert load_model(tmp_path / "m.eaad").branch.unproven != bool(options)
+    assert "will not steer" in capsys.readouterr().err + caplog.text
+
+
 def test_a_fold_that_lacks_a_direction_is_not_scored():
     assert Csp().fit([facing(k) for k in range(3)]).validation_ is None
 
