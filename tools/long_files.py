@@ -10,6 +10,7 @@ import resource
 import sys
 import tempfile
 import time
+from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 from pathlib import Path
@@ -58,9 +59,16 @@ def _peak_bytes() -> int:
     return peak if sys.platform == "darwin" else peak * 1024
 
 
-def _read(path: Path, kind: str, ours: bool) -> tuple[float, int, int]:
+def readers(path: Path, kind: str) -> tuple[Callable[[], np.ndarray], ...]:
+    """Ours, and `numpy.loadtxt`."""
+    return lambda: load_recording(path, **HINTS[kind]).eeg, lambda: np.loadtxt(
+        path, **LOADTXT[kind]
+    )
+
+
+def _read(path: Path, kind: str, reader: int) -> tuple[float, int, int]:
     before, start = _peak_bytes(), time.process_time()
-    array = load_recording(path, **HINTS[kind]).eeg if ours else np.loadtxt(path, **LOADTXT[kind])
+    array = readers(path, kind)[reader]()
     return time.process_time() - start, _peak_bytes() - before, len(array)
 
 
@@ -69,7 +77,7 @@ def measure(kind: str, hours: float, folder: Path) -> dict[str, float]:
     path, n_samples = folder / f"{kind}.txt", round(hours * 3600 * FS)
     write(path, kind, n_samples)
     with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as pool:
-        ours, theirs = (pool.submit(_read, path, kind, mine).result() for mine in (True, False))
+        ours, theirs = (pool.submit(_read, path, kind, reader).result() for reader in (0, 1))
     size = path.stat().st_size
     path.unlink()
     if not ours[2] == theirs[2] == n_samples:
