@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import os
 import sys
 from collections.abc import Sequence
 from contextlib import ExitStack
@@ -28,7 +29,10 @@ from edgeaad.native.envelope import Envelope
 
 MAX_REQUEST_SECONDS = 600  # which bounds the reply
 MAX_AUDIO_PEAK = 16  # a float mix may pass full scale, but this is 16-bit counts sent as floats
-NO_DECISIONS = b'{"decisions": []}\n'
+NO_DECISIONS = '{"decisions": []}'
+READ_BYTES = 2**16  # all that a pipe holds; Python would take 4 KiB at a time
+
+_to_json = json.JSONEncoder(check_circular=False).encode
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -44,7 +48,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def main(args: argparse.Namespace) -> None:
     with ending_on_signals(), ExitStack() as stack:
         service = _Service(args, stack)
-        requests = RequestReader(sys.stdin.buffer, service.widths)
+        stdin = stack.enter_context(os.fdopen(sys.stdin.fileno(), "rb", READ_BYTES, closefd=False))
+        requests = RequestReader(stdin, service.widths)
         _send(service.hello())
         while True:
             try:
@@ -57,9 +62,9 @@ def main(args: argparse.Namespace) -> None:
             service.answer(request)
 
 
-def _send(message: dict[str, Any] | bytes) -> None:
-    line = message if isinstance(message, bytes) else f"{json.dumps(message)}\n".encode()
-    sys.stdout.buffer.write(line)
+def _send(message: dict[str, Any] | str) -> None:
+    line = message if isinstance(message, str) else _to_json(message)
+    sys.stdout.buffer.write(f"{line}\n".encode())
     sys.stdout.buffer.flush()
 
 

@@ -42,7 +42,7 @@ class RequestReader:
             line = self._stream.readline(MAX_LINE_BYTES + 1)
         if not line:
             return None
-        if line != self._line:  # a host that streams bytes repeats its line
+        if line != self._line or not self._binaries:  # a host that streams bytes repeats its line
             self._fields = _parse(line, self._widths)
             self._binaries, self._line = self._announced(self._fields), line
         request = self._fields.copy()

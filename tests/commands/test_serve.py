@@ -29,13 +29,15 @@ def model(tmp_path_factory):
 
 
 @pytest.fixture
-def serve(model, monkeypatch, capsysbinary):
+def serve(model, monkeypatch, capsysbinary, tmp_path):
     """Gives the exit status, and every line that came back."""
 
     def run(requests, *options, model=model):
-        monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(b"".join(requests))))
+        (tmp_path / "requests").write_bytes(b"".join(requests))
         words = ["serve", "--fs", 125, *(["--model", model] if model else []), *options]
-        status = main(list(map(str, words)))
+        with (tmp_path / "requests").open() as stdin:
+            monkeypatch.setattr(sys, "stdin", stdin)
+            status = main(list(map(str, words)))
         return status, [json.loads(line) for line in capsysbinary.readouterr().out.splitlines()]
 
     return run
