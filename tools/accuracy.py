@@ -108,21 +108,18 @@ def adaptation(seed, preset="scalp", switch_every=None, minutes=20, test_minutes
         (minutes + test_minutes) * MINUTE, switch_every=switch_every
     )
     cut = round(minutes * MINUTE * whole.fs)
-    learning, test = (
-        replace(
-            whole,
-            eeg=whole.eeg[part],
-            envelopes=whole.envelopes[part],
-            attended=whole.attended[part],
-        )
-        for part in (slice(cut), slice(cut, None))
-    )
+    learning, test = whole.cut(0, cut), whole.cut(cut, len(whole.eeg))
     decoder = StimulusReconstruction().fit(learning)
     engine, stream = open_stream(Model.blank(whole.channels).parts[0], learning, 1)
     engine.track(stream)
     return [
         decoder.score(model, test, 10).correct.mean() for model in (engine.model, decoder.model_)
     ]
+
+
+def standard_error(values):
+    """Of the mean along the first axis."""
+    return np.std(values, axis=0, ddof=1) / np.sqrt(len(values))
 
 
 def show(name, shares):
@@ -184,9 +181,8 @@ def simulated(seeds=range(20)):
         for switch_every in (None, 137):
             pairs = np.array([adaptation(seed, preset, switch_every) for seed in seeds])
             gaps = pairs[:, 1] - pairs[:, 0]
-            error = gaps.std(ddof=1) / np.sqrt(len(gaps))
             name = f"{preset}, switch {switch_every}: unlabelled, supervised, gap, s.e."
-            show(name, [*pairs.mean(axis=0), gaps.mean(), error])
+            show(name, [*pairs.mean(axis=0), gaps.mean(), standard_error(gaps)])
 
 
 if __name__ == "__main__":
@@ -196,4 +192,6 @@ if __name__ == "__main__":
     parser.add_argument("kind", choices=["real", "simulated"])
     parser.add_argument("data", type=Path, nargs="?")
     arguments = parser.parse_args()
+    if arguments.kind == "real" and not arguments.data:
+        parser.error("real needs the DATA folder")
     real(arguments.data) if arguments.kind == "real" else simulated()

@@ -16,6 +16,7 @@ from pathlib import Path
 
 import numpy as np
 
+from accuracy import standard_error
 from edgeaad import StimulusReconstruction, UnsupervisedReconstruction, evaluate, load_recording
 from edgeaad.decoders import DECODERS
 from edgeaad.files.dataset import find_listeners
@@ -92,7 +93,7 @@ def order(args):
         step = ""
         if lower:
             gains = percents[name] - percents[lower]
-            step = f"{gains.mean():+.1f} ± {gains.std(ddof=1) / np.sqrt(len(gains)):.1f}"
+            step = f"{gains.mean():+.1f} ± {standard_error(gains):.1f}"
         print(f"| {name} | {percents[name].mean():.1f}% | {lower or ''} | {step} |", flush=True)
 
 

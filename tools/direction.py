@@ -13,12 +13,10 @@ from pathlib import Path
 
 import numpy as np
 
-from accuracy import listeners_of, mean_accuracy, show
+from accuracy import MINUTE, listeners_of, mean_accuracy, show, standard_error
 from edgeaad import Csp, Rgc, cross_validate
 from edgeaad.decoders.scoring import open_stream
 from edgeaad.simulation.listener import Listener
-
-MINUTE = 60
 
 
 def pyriemann_pipeline():
@@ -107,7 +105,7 @@ def cohort(args):
         show(f"{name}: minutes 0-10, 10-20, 20-30", np.mean(shares, axis=0))
     gains = np.subtract(results["others' model, adapting"], results["others' model"])
     show("gain of adapting", gains.mean(axis=0))
-    show("  its standard error", gains.std(axis=0, ddof=1) / np.sqrt(len(gains)))
+    show("  its standard error", standard_error(gains))
 
 
 def drift(args):

@@ -11,29 +11,28 @@ from pathlib import Path
 
 import numpy as np
 
+from accuracy import MINUTE, standard_error
 from edgeaad import Engine, Model, StimulusReconstruction, Whitened
 from edgeaad.engine.inputs import stream_of
-from edgeaad.evaluation.following import time_to_follow
-from edgeaad.evaluation.switching import FOLLOWERS, switch_test
+from edgeaad.evaluation.switching import compare_followers, mean_over, switching_of
 from edgeaad.simulation.listener import Listener
 
-MINUTE = 60
 SWITCH_EVERY = 180
 CHECKPOINTS = (2, 3, 4, 5, 6, 8, 10, 12, 15, 20, 25, 30, 40)  # minutes
 DWELLS = (20, 40, 300)
 
 
-def switch_figures(folder, follow, every=SWITCH_EVERY):
-    """Delay, steadiness, false switches a minute and benefit, as means over the listeners."""
-    listeners = [np.load(path)["window_1s"] for path in sorted(folder.glob("*.npz"))]
-    return np.mean([astuple(switch_test(one, follow, every=every)) for one in listeners], axis=0)
+def switch_figures(folder, every=SWITCH_EVERY):
+    """For each tracker, the mean over the listeners."""
+    listeners = (np.load(path)["window_1s"] for path in sorted(folder.glob("*.npz")))
+    return mean_over(compare_followers(rivals, 1, every) for rivals in listeners)
 
 
 def switches(data):
     print("every  tracker        delay s  steady %  false/min  benefit dB")
     for every in (SWITCH_EVERY, 60, 600):
-        for name, follow in FOLLOWERS.items():
-            delay, steady, false, benefit = switch_figures(data / "correlations", follow, every)
+        for name, found in switch_figures(data / "correlations", every).items():
+            delay, steady, false, benefit = astuple(found)
             print(
                 f"{every:5}  {name:13}{delay:9.1f}{100 * steady:10.1f}{false:11.2f}{benefit:12.1f}"
             )
@@ -73,7 +72,7 @@ def start(seeds, preset):
     )
     print(f"{preset:18}" + "".join(f"{minutes:6}" for minutes in CHECKPOINTS))
     for name, own in zip(("sr-adaptive", "default"), curves.swapaxes(0, 1), strict=True):
-        error = np.mean(np.std(own - supervised[:, :1], axis=0, ddof=1)) / np.sqrt(len(seeds))
+        error = standard_error(own - supervised[:, :1]).mean()
         print(f"{name:18}" + "".join(f"{100 * share:6.1f}" for share in own.mean(axis=0)))
         print(f"  paired standard error {100 * error:.1f}")
         for rival, level in zip(("sr", "whitened"), supervised.mean(axis=0), strict=True):
@@ -87,9 +86,7 @@ def drifting_session(seed, lateralised, preset="scalp", n_trials=10, tracking=Tr
     listener = Listener(seed, preset, lateralised=lateralised, tracking=tracking)
     for _ in range(n_trials):
         trial = listener.trial(2.5 * SWITCH_EVERY, switch_every=SWITCH_EVERY)
-        rest = slice(round(SWITCH_EVERY / 2 * trial.fs), None)
-        names = "eeg", "envelopes", "attended"
-        yield replace(trial, direction=None, **{name: getattr(trial, name)[rest] for name in names})
+        yield replace(trial, direction=None).cut(round(SWITCH_EVERY / 2 * trial.fs), len(trial.eeg))
 
 
 def follow_session(trials, with_direction, dwell=None, learning_minutes=20):
@@ -105,12 +102,9 @@ def follow_session(trials, with_direction, dwell=None, learning_minutes=20):
     first = SWITCH_EVERY // 2 + learning_minutes * MINUTE // SWITCH_EVERY * SWITCH_EVERY
     scored = slice(first, -SWITCH_EVERY // 2)
     right, none = ((talkers == a)[scored].reshape(-1, SWITCH_EVERY) for a in (attended, -1))
-    delays = [time_to_follow(stretch, 1) for stretch in right]
-    return (
-        np.mean([SWITCH_EVERY if delay is None else delay + 1 for delay in delays]),
-        np.mean((right + none / 2)[:, SWITCH_EVERY // 2 :]),
-        np.concatenate([track.shares[:, 2] for track in tracks])[scored].mean(),
-    )
+    found = switching_of(right, none, np.zeros(right.shape), 1)
+    say = np.concatenate([track.shares[:, 2] for track in tracks])[scored].mean()
+    return found.delay, found.steady, say
 
 
 def direction(seeds, preset):
@@ -124,7 +118,7 @@ def direction(seeds, preset):
         print(f"{preset}, {'lateralised' if lateralised else 'not lateralised'}")
         for name, own in zip(names, np.swapaxes(runs, 0, 1), strict=False):
             (delay, steady, say), gaps = own.mean(axis=0), own - np.array(runs)[:, 0]
-            errors = gaps.std(axis=0, ddof=1) / np.sqrt(len(seeds))
+            errors = standard_error(gaps)
             print(
                 f"  {name:16} delay {delay:5.1f} ± {errors[0]:.1f} s, steady {100 * steady:.1f} "
                 f"± {100 * errors[1]:.1f} %, direction used {100 * say:.0f} % of the time"
@@ -142,6 +136,8 @@ if __name__ == "__main__":
     parser.add_argument("--first-seed", type=int, default=0)
     args = parser.parse_args()
     if args.what == "switches":
+        if not args.data:
+            parser.error("switches needs the DATA folder")
         switches(args.data)
     else:
         cohort = range(args.first_seed, args.first_seed + args.listeners)

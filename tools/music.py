@@ -29,6 +29,7 @@ from scipy.signal import resample_poly
 from sklearn.decomposition import non_negative_factorization
 from threadpoolctl import threadpool_limits
 
+from accuracy import standard_error
 from calibrate_simulator import reconstruction_correlations
 from edgeaad import Mixture, Model, Music, Recording
 from edgeaad.commands.evaluate_music import as_text
@@ -92,7 +93,7 @@ def calibrate(passages: list[Passage], args: argparse.Namespace) -> None:
         twice = [replace(trial, envelopes=trial.envelopes[:, [0, 0]]) for trial in trials]
         found.append(reconstruction_correlations(twice)[60][:, 0].mean())
         print(f"{name} {found[-1]:.3f}", end="  ")
-    error = np.std(found, ddof=1) / np.sqrt(len(found))
+    error = standard_error(found)
     print(f"\nA solo's reconstruction correlation: {np.mean(found):.3f} ± {error:.3f}")
 
 
@@ -206,7 +207,7 @@ def separation(passages: list[Passage], args: argparse.Namespace) -> None:
         print(f"\n{n} {title}, correlation {quality:.3f}: median SDR; EEG's mean lead ± its error")
         for row in [row for row in table if row != "correlation"]:
             leads = np.subtract(table["EEG"], table[row])
-            error = leads.std() / np.sqrt(max(n - 1, 1))
+            error = standard_error(leads) if n > 1 else 0
             print(f"  {row:22}{np.median(table[row]):6.2f} dB  {leads.mean():+.2f} ± {error:.2f}")
     if args.plot:
         plot([tables[f"duets of {SONG_SECONDS} s, strength {s}"] for s in STRENGTHS], args.plot)

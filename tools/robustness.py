@@ -13,13 +13,14 @@ from dataclasses import replace
 
 import numpy as np
 
+from accuracy import MINUTE, standard_error
 from edgeaad import Engine, Model, Whitened
 from edgeaad.decoders.scoring import choices
 from edgeaad.engine.inputs import stream_of
 from edgeaad.simulation.listener import Listener
 from edgeaad.simulation.scene import BLOCK_S
 
-MINUTE, WINDOW_S, SWITCH_S = 60, 10, 180
+WINDOW_S, SWITCH_S = 10, 180
 RAIL_UV = -187500.02
 FAULTS = {
     "zeros": lambda eeg, rng: np.zeros_like(eeg),
@@ -30,10 +31,7 @@ FAULTS = {
 
 def part(trial, start, stop):
     """From `start` to `stop` minutes."""
-    rows = slice(round(start * MINUTE * trial.fs), round(stop * MINUTE * trial.fs))
-    return replace(
-        trial, eeg=trial.eeg[rows], envelopes=trial.envelopes[rows], attended=trial.attended[rows]
-    )
+    return trial.cut(*(round(minutes * MINUTE * trial.fs) for minutes in (start, stop)))
 
 
 def windows_right(engine, trial):
@@ -144,9 +142,7 @@ def soak(hours, seed=0):
 
 
 def with_error(shares):
-    return (
-        f"{100 * np.mean(shares):+.1f} ± {100 * np.std(shares, ddof=1) / np.sqrt(len(shares)):.1f}"
-    )
+    return f"{100 * np.mean(shares):+.1f} ± {100 * standard_error(shares):.1f}"
 
 
 def show_electrodes(seeds):

@@ -11,10 +11,11 @@ from edgeaad.commands.progress import progress_bar
 from edgeaad.commands.reading import add_reading_options
 from edgeaad.commands.training import add_decoder_options, check_labels, load_trials, make_decoders
 from edgeaad.decoders import DECODERS, Stanet, estimate_delay
+from edgeaad.decoders.selection import unwrapped
 from edgeaad.decoders.validation import Validation
 from edgeaad.errors import InputError
 from edgeaad.evaluation.chain import with_best_chain
-from edgeaad.evaluation.listener import unwrapped
+from edgeaad.evaluation.trials import Progress
 from edgeaad.files.atomic import check_writable
 from edgeaad.files.dataset import find_recordings
 from edgeaad.files.model import Model, is_model
@@ -82,7 +83,7 @@ def main(args: argparse.Namespace) -> None:
     print(json.dumps(report) if args.json else "\n".join(_describe(report, model)))
 
 
-def _counting_networks(show: Callable[[str, int, int], None]) -> Callable[[int, int], None]:
+def _counting_networks(show: Progress) -> Callable[[int, int], None]:
     """The model comes first, and then one for each fold that validates it."""
     fold = -1
 

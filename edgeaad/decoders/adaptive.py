@@ -25,7 +25,7 @@ class AdaptiveReconstruction(LabelFree[Recording]):
         return recording
 
     def start(self, channels: Sequence[str]) -> Model:
-        return self._prior_on(channels) or Model(tuple(channels), self._branch(channels))
+        return self._prior_on(channels) or Model(tuple(channels), self.branch_for(channels))
 
     def build(
         self, channels: Sequence[str], summaries: Sequence[Recording], window: float

@@ -26,6 +26,7 @@ log = logging.getLogger(__name__)
 
 Summary = TypeVar("Summary")
 Loader = Callable[[], Recording]
+NO_RECORDINGS = "give one or more Recordings; edgeaad.load_recording reads one"
 
 
 class Decoder(ABC, Generic[Summary]):
@@ -129,5 +130,5 @@ def same_channels(recordings: Iterable[Recording] | Recording) -> list[Recording
     """The recordings, each with the first one's channels in the first one's order."""
     trials = [recordings] if isinstance(recordings, Recording) else list(recordings)
     if not trials or not all(isinstance(trial, Recording) for trial in trials):
-        raise InputError("give one or more Recordings; edgeaad.load_recording reads one")
+        raise InputError(NO_RECORDINGS)
     return [trial.pick(trials[0].channels) for trial in trials]

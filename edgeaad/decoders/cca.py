@@ -6,13 +6,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from edgeaad.decoders.features import condition, cross_sums
-from edgeaad.decoders.reconstruction import BackwardModel, total
+from edgeaad.decoders.features import condition
+from edgeaad.decoders.reconstruction import BackwardModel
+from edgeaad.decoders.statistics import block_toeplitz, cross_sums, parts_of, rereferencing, total
 from edgeaad.errors import InputError
 from edgeaad.files.model import Model
 from edgeaad.files.recording import Recording
 from edgeaad.native.binding import Floats, Int16, Int64
-from edgeaad.native.model import CCA_PAIRS, Kind, Reference
+from edgeaad.native.model import CCA_PAIRS, Kind
 
 RIDGE = 0.03  # only chooses the envelope filters; the engine's solver then finds the EEG's
 
@@ -31,7 +32,7 @@ class Cca(BackwardModel[Moments]):
     and the envelope's as far backwards."""
 
     def summarise(self, recording: Recording) -> Moments:
-        branch, n = self._branch(recording.channels), len(recording.channels)
+        branch, n = self.branch_for(recording.channels), len(recording.channels)
         conditioned = condition(
             recording, self.labels(recording), branch.front_end, with_audio=True
         )
@@ -45,15 +46,15 @@ class Cca(BackwardModel[Moments]):
     def build(self, channels: Sequence[str], summaries: Sequence[Moments], window: float) -> Model:
         statistics, cross, auto = map(total, zip(*summaries, strict=True))
         self._check_learned(statistics)
-        branch = self._branch(channels)
+        branch = self.branch_for(channels)
         n_lags, n = branch.n_lags, len(channels)
         if n_lags < CCA_PAIRS:
             raise InputError(f"CCA needs {CCA_PAIRS} lags or more: raise tmax")
         lags = np.arange(n_lags)
         # Row (l, c) is the EEG l samples on; column m is the envelope, from the oldest.
         crosses = cross[lags[:, None] + lags[::-1]].transpose(0, 2, 1)
-        blocks = statistics[1 + n_lags * n :].reshape(n_lags, n, n)
-        reference = np.eye(n) - (branch.reference == Reference.AVERAGE) / n
+        blocks = parts_of(statistics, n_lags, n).blocks
+        reference = rereferencing(branch.reference, n)
         filters = _envelope_filters(
             block_toeplitz(reference @ blocks @ reference),
             (reference @ crosses).reshape(-1, n_lags),
@@ -65,13 +66,6 @@ class Cca(BackwardModel[Moments]):
         weights = np.concatenate([*eeg_filters, filters.ravel()])
         branch = replace(branch, kind=Kind.CCA)
         return Model(tuple(channels), branch, weights, targets.astype(np.int32), statistics)
-
-
-def block_toeplitz(blocks: Floats) -> Floats:
-    """The whole matrix, from its first row of blocks, (n_lags, n, n)."""
-    n_lags, n, _ = blocks.shape
-    strip = np.hstack([*blocks[:0:-1].transpose(0, 2, 1), *blocks])
-    return np.vstack([strip[:, lag * n : (lag + n_lags) * n] for lag in reversed(range(n_lags))])
 
 
 def _envelope_filters(eeg: Floats, cross: Floats, envelope: Floats) -> Int16:

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from edgeaad.engine.inputs import Counts, stream_of
 from edgeaad.files.recording import UNKNOWN, Recording
-from edgeaad.native.binding import Floats, Int16, Mask
+from edgeaad.native.binding import Int16, Mask
 from edgeaad.native.engine import SETTLED, Conditioner
 from edgeaad.native.model import FrontEnd
 from edgeaad.native.quantize import AUDIO_VALID, EEG_VALID
@@ -74,22 +74,6 @@ def condition_each(
         known = np.int8(0) if labels is None else labels.take(samples)
         found.append(Conditioned(rows, np.where(mask & needed == needed, known, UNKNOWN), mask))
     return found
-
-
-def cross_sums(sound: Int16, later: Int16, n_lags: int) -> Floats:
-    """(k, n_lags, c): each of the k columns of `sound` times each of the c of `later`, so many
-    rows on. `later` may outlast `sound`. The sums are exact."""
-    sums = np.zeros((sound.shape[1], n_lags, later.shape[1]))
-    for start in range(0, len(sound), CHUNK_ROWS):
-        chunk = sound[start : start + CHUNK_ROWS].T
-        length = chunk.shape[1] + n_lags - 1
-        # Copies that are read back in rows one shorter each start one place later.
-        copies = np.zeros((len(chunk), n_lags, length + 1))
-        copies[:, :, :-n_lags] = np.ascontiguousarray(chunk, float)[:, None]
-        delayed = copies.reshape(len(chunk), -1)[:, :-n_lags].reshape(len(chunk), n_lags, length)
-        rows = later[start : start + length].astype(float)
-        sums += delayed[..., : len(rows)] @ rows
-    return sums
 
 
 def stretches(stream: Iterable[Counts], labels: Labels) -> Iterator[tuple[int, Iterator[Counts]]]:

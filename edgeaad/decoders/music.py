@@ -7,8 +7,9 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from edgeaad.decoders.base import same_channels
-from edgeaad.decoders.features import Labels, condition, cross_sums
-from edgeaad.decoders.reconstruction import BackwardModel, total
+from edgeaad.decoders.features import Labels, condition
+from edgeaad.decoders.reconstruction import BackwardModel
+from edgeaad.decoders.statistics import cross_sums, total
 from edgeaad.decoders.validation import VALIDATION_WINDOW, Validation, validation_of
 from edgeaad.errors import InputError
 from edgeaad.files.model import Model
@@ -61,7 +62,7 @@ class Music(BackwardModel[Solo | None]):
         labels, n = self.labels(recording), len(recording.channels)
         if not is_solo(recording):
             return None
-        branch, n_features = self._branch(recording.channels), FEATURES[self.feature]
+        branch, n_features = self.branch_for(recording.channels), FEATURES[self.feature]
         conditioned = condition(
             recording, labels, branch.front_end, with_audio=True, n_features=n_features
         )
@@ -110,7 +111,7 @@ class Music(BackwardModel[Solo | None]):
                 "with one column of `audio` and its name in `sources`"
             )
         statistics = total(solo.statistics for solo in solos)
-        pooled = Model(tuple(channels), self._branch(channels), statistics=statistics)
+        pooled = Model(tuple(channels), self.branch_for(channels), statistics=statistics)
         everyone = total(solo.crosses for solo in solos)
         instruments = []
         for name in dict.fromkeys(solo.instrument for solo in solos):
@@ -126,7 +127,7 @@ class Music(BackwardModel[Solo | None]):
         self, channels: Sequence[str], instruments: Sequence[Instrument], statistics: Int64
     ) -> Model:
         branch = replace(
-            self._branch(channels),
+            self.branch_for(channels),
             kind=Kind.MUSIC,
             n_filters=FEATURES[self.feature],
             n_classes=len(instruments),

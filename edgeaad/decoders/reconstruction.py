@@ -5,13 +5,12 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from edgeaad.decoders.base import Decoder, Summary
 from edgeaad.decoders.features import Labels, condition
 from edgeaad.decoders.scoring import talkers_of
+from edgeaad.decoders.statistics import pick_statistics, total
 from edgeaad.errors import InputError
-from edgeaad.files.channels import find_channels
 from edgeaad.files.model import Model
 from edgeaad.files.recording import UNKNOWN, Recording
 from edgeaad.native.binding import Floats, Int16, Int64, to_fixed
@@ -45,7 +44,7 @@ class BackwardModel(Decoder[Summary]):
             raise InputError("the recording has no `attended` labels, which this decoder needs")
         return recording.attended
 
-    def _branch(self, channels: Sequence[str]) -> Branch:
+    def branch_for(self, channels: Sequence[str]) -> Branch:
         branch = default_branches(len(channels))[0].with_delay(self.audio_delay)
         if self.band is not None:
             branch = replace(branch, front_end=replace(branch.front_end, bands=(self.band,)))
@@ -59,7 +58,7 @@ class BackwardModel(Decoder[Summary]):
     def _statistics(self, channels: Sequence[str], runs: Iterable[tuple[int, Int16]]) -> Int64:
         """The lagged sums of unbroken runs of conditioned rows, each with the talker to learn."""
         n = len(channels)
-        learner = Learner(n, self._branch(channels).n_lags)
+        learner = Learner(n, self.branch_for(channels).n_lags)
         for talker, rows in runs:
             learner.add(rows[:, 0, :n], rows[:, :, n + talker])
             learner.label(0)
@@ -74,14 +73,14 @@ class BackwardModel(Decoder[Summary]):
     def _solve_each(self, channels: Sequence[str], statistics: Int64, crosses: Floats) -> Int16:
         """Only the weights, for each row of cross sums."""
         self._check_learned(statistics)
-        branch = self._branch(channels)
+        branch = self.branch_for(channels)
         learner = Learner(len(channels), branch.n_lags, reference=branch.reference)
         learner.restore(statistics)
         return learner.solve_each(np.rint(crosses).astype(np.int64))
 
     def _solve(self, channels: Sequence[str], statistics: Int64) -> Model:
         self._check_learned(statistics)
-        return Model.from_statistics(channels, self._branch(channels), statistics)
+        return Model.from_statistics(channels, self.branch_for(channels), statistics)
 
     @staticmethod
     def _check_learned(statistics: Int64) -> None:
@@ -101,7 +100,7 @@ class StimulusReconstruction(BackwardModel[Int64]):
     """Learns from `attended` and the envelopes or audio."""
 
     def summarise(self, recording: Recording) -> Int64:
-        front_end = self._branch(recording.channels).front_end
+        front_end = self.branch_for(recording.channels).front_end
         conditioned = condition(recording, self.labels(recording), front_end, with_audio=True)
         return self._statistics(recording.channels, conditioned.runs())
 
@@ -125,7 +124,7 @@ class LabelFree(BackwardModel[Summary]):
         """The prior's statistics for these channels, under this decoder's settings."""
         if self.prior is None:
             return None
-        theirs, ours = self.prior.branch, self._branch(channels)
+        theirs, ours = self.prior.branch, self.branch_for(channels)
         if self.prior.statistics is None or not self.prior.needs_audio:
             raise InputError("the prior must be a trained model that listens to the audio")
         if (theirs.n_lags, theirs.front_end.bands) != (ours.n_lags, ours.front_end.bands):
@@ -137,24 +136,7 @@ class LabelFree(BackwardModel[Summary]):
         return self._solve(channels, statistics)
 
 
-def total(parts: Iterable[NDArray[Any]]) -> NDArray[Any]:
-    """`np.sum` would first copy them all into one array."""
-    first, *others = parts
-    summed = first.copy()
-    for other in others:
-        summed += other
-    return summed
-
-
 def backward_settings(decoder: Decoder[Any]) -> dict[str, Any]:
     """Those of a decoder's settings that a plain backward model takes too."""
     shared = "band", "tmax", "reference", "audio_delay"
     return {name: getattr(decoder, name) for name in shared if hasattr(decoder, name)}
-
-
-def pick_statistics(model: Model, channels: Sequence[str]) -> Int64:
-    """A model's statistics as if it had only ever had these channels."""
-    columns, n = find_channels(model.channels, channels), len(model.channels)
-    count, cross, blocks = np.split(np.asarray(model.statistics), [1, 1 + model.branch.n_lags * n])
-    picked = cross.reshape(-1, n)[:, columns], blocks.reshape(-1, n, n)[:, columns][:, :, columns]
-    return np.concatenate([count, *map(np.ravel, picked)])

@@ -8,16 +8,15 @@ from typing import Any
 import numpy as np
 
 from edgeaad.decoders.base import Decoder
-from edgeaad.decoders.cca import block_toeplitz
 from edgeaad.decoders.features import Labels, condition
 from edgeaad.decoders.reconstruction import (
     BackwardModel,
     LabelFree,
     StimulusReconstruction,
     backward_settings,
-    pick_statistics,
 )
 from edgeaad.decoders.scoring import Scored
+from edgeaad.decoders.statistics import block_toeplitz, parts_of, pick_statistics, rereferencing
 from edgeaad.decoders.unsupervised import UnsupervisedReconstruction
 from edgeaad.errors import InputError
 from edgeaad.files.model import Model
@@ -69,7 +68,7 @@ class BestChannels(Decoder[Candidates]):
         decoder, wholes = self.decoder, [summary.whole for summary in summaries]
         if self.needs_audio:
             model = self._guide.build(channels, wholes, window)
-            reference = self._guide._branch(channels[: self.k]).reference
+            reference = self._guide.branch_for(channels[: self.k]).reference
             chosen = [channels[i] for i in most_useful(model, self.k, reference)]
             if summaries[0].recording is None:
                 return decoder.build(chosen, [pick_statistics(model, chosen)], window)
@@ -98,19 +97,24 @@ class BestChannels(Decoder[Candidates]):
         return [(label, bands.shape[1], bands.swapaxes(1, 2) @ bands) for label, bands in runs]
 
 
+def unwrapped(decoder: Decoder[Any]) -> Any:
+    """The decoder that does the learning."""
+    return decoder.decoder if isinstance(decoder, BestChannels) else decoder
+
+
 def most_useful(model: Model, k: int, reference: Reference) -> list[int]:
     """From a backward model's statistics. An average `reference` is that of the channels left,
     which is to say that each lag's weights sum to 0."""
     n, n_lags = len(model.channels), model.branch.n_lags
-    _, cross, blocks = np.split(np.asarray(model.statistics, float), [1, 1 + n_lags * n])
-    rereference = np.eye(n) - (reference == Reference.AVERAGE) / n
-    covariance = block_toeplitz(rereference @ blocks.reshape(n_lags, n, n) @ rereference)
+    _, cross, blocks = parts_of(model.statistics, n_lags, n)
+    rereference = rereferencing(reference, n)
+    covariance = block_toeplitz(rereference @ blocks @ rereference)
     projection = np.kron(np.eye(n_lags), rereference)
     inverse = projection @ np.linalg.solve(_ridged(covariance), projection)
     kept = list(range(n))
     while len(kept) > k:
         rows = np.array(kept)[:, None] + n * np.arange(n_lags)
-        weights = (inverse @ cross)[rows]
+        weights = (inverse @ cross.ravel())[rows]
         own = np.linalg.pinv(inverse[rows[:, :, None], rows[:, None, :]], hermitian=True)
         worst = int(np.einsum("cl,clm,cm->c", weights, own, weights).argmin())
         inverse -= inverse[:, rows[worst]] @ own[worst] @ inverse[rows[worst]]

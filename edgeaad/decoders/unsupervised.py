@@ -9,8 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from edgeaad.decoders.features import condition, cross_sums
-from edgeaad.decoders.reconstruction import LabelFree, total
+from edgeaad.decoders.features import condition
+from edgeaad.decoders.reconstruction import LabelFree
+from edgeaad.decoders.statistics import cross_sums, parts_of, total
 from edgeaad.errors import InputError
 from edgeaad.files.model import Model
 from edgeaad.files.recording import Recording
@@ -49,7 +50,7 @@ class UnsupervisedReconstruction(LabelFree[Segments]):
 
     def summarise(self, recording: Recording) -> Segments:
         self._check_talkers(recording)
-        branch, n = self._branch(recording.channels), len(recording.channels)
+        branch, n = self.branch_for(recording.channels), len(recording.channels)
         rows = condition(recording, None, branch.front_end, with_audio=True).usable_rows()
         statistics = self._statistics(recording.channels, [(0, rows)])
         n_segments = max(round(len(rows) / (SEGMENT_S * branch.front_end.rate)), 1)
@@ -124,9 +125,13 @@ class UnsupervisedReconstruction(LabelFree[Segments]):
 
     def _prior_cross(self, channels: Sequence[str]) -> Floats | None:
         prior = self._prior_on(channels)
-        if prior is None or prior.statistics is None:
+        if prior is None:
             return None
-        return prior.statistics[1 : 1 + prior.branch.n_lags * len(channels)].astype(float)
+        return (
+            parts_of(prior.statistics, prior.branch.n_lags, len(channels))
+            .cross.ravel()
+            .astype(float)
+        )
 
 
 def _by_segment(pieces: Floats) -> Floats:

@@ -10,7 +10,8 @@ import numpy as np
 from edgeaad.decoders.adaptive import AdaptiveReconstruction
 from edgeaad.decoders.base import Loader
 from edgeaad.decoders.features import Conditioned, condition_each
-from edgeaad.decoders.reconstruction import BackwardModel, total
+from edgeaad.decoders.reconstruction import BackwardModel
+from edgeaad.decoders.statistics import total
 from edgeaad.decoders.validation import VALIDATION_WINDOW, validation_folds
 from edgeaad.errors import InputError
 from edgeaad.files.model import Model
@@ -57,7 +58,7 @@ class Whitened(BackwardModel[Sums]):
 
     def _conditioned(self, recording: Recording) -> list[Conditioned]:
         labels, channels = self.labels(recording), recording.channels
-        front_ends = self._branch(channels).front_end, self._whitened_branch(channels).front_end
+        front_ends = self.branch_for(channels).front_end, self._whitened_branch(channels).front_end
         return condition_each(recording, labels, front_ends, with_audio=True)
 
     def _whitened_branch(self, channels: Sequence[str]) -> Branch:

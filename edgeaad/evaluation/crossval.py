@@ -4,25 +4,23 @@ import logging
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Executor
-from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any
 
 from edgeaad.decoders.base import Decoder
+from edgeaad.decoders.selection import unwrapped
 from edgeaad.errors import InputError
 from edgeaad.evaluation.adaptation import learns_in_order
 from edgeaad.evaluation.controls import CONTROLS, MISMATCHED, N_PERMUTATIONS, PERMUTED, WITHIN_TRIAL
 from edgeaad.evaluation.following import HOLD_SECONDS
-from edgeaad.evaluation.listener import Lesson, Plan, Session, unwrapped
+from edgeaad.evaluation.listener import Lesson, Plan, Session
 from edgeaad.evaluation.results import DecoderResult, Evaluation, Pool, Tally, of_cohort
-from edgeaad.evaluation.trials import Trial, load
-from edgeaad.files.text import printable
+from edgeaad.evaluation.trials import Progress, Trial, load, naming
 from edgeaad.native.steering import check_window
 
 log = logging.getLogger(__name__)
 
 SPLITS = "trial", "listener"
-Progress = Callable[[str, int, int], None]
 
 
 @dataclass(frozen=True)
@@ -177,26 +175,18 @@ class _Cohort:
                 pooled[name] += tallies
         pools = {}
         for name, tallies in pooled.items():
-            with _naming(name):
+            with naming(name):
                 pools[name] = Pool(tallies, plans[0].windows)
         return of_cohort(pools, plans[0].switch_every)
 
 
 def _teach(plan: Plan, name: str, trials: Sequence[Trial], number: int) -> list[Lesson]:
-    with _naming(name):
+    with naming(name):
         return Session(plan, trials, number).lessons()
 
 
 def _score(
     plan: Plan, name: str, trials: Sequence[Trial], number: int, others: Sequence[Lesson]
 ) -> list[Tally]:
-    with _naming(name):
+    with naming(name):
         return Session(plan, trials, number).tallies(others)
-
-
-@contextmanager
-def _naming(listener: str) -> Iterator[None]:
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"{printable(listener)}: {error}") from error

@@ -9,10 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from edgeaad.decoders.base import Decoder
+from edgeaad.decoders.base import NO_RECORDINGS, Decoder
 from edgeaad.decoders.reconstruction import StimulusReconstruction, backward_settings
 from edgeaad.decoders.scoring import Scored
-from edgeaad.decoders.selection import BestChannels
+from edgeaad.decoders.selection import unwrapped
 from edgeaad.errors import InputError
 from edgeaad.evaluation import controls, folds
 from edgeaad.evaluation.adaptation import follow_session, learns_in_order
@@ -52,16 +52,12 @@ class Plan:
         return StimulusReconstruction(**backward_settings(unwrapped(self.decoder)))
 
 
-def unwrapped(decoder: Decoder[Any]) -> Any:
-    return decoder.decoder if isinstance(decoder, BestChannels) else decoder
-
-
 class Session:
     """A listener's trials as the plan's control leaves them. `number` seeds the permutations."""
 
     def __init__(self, plan: Plan, trials: Sequence[Trial], number: int = 0) -> None:
         if not trials:
-            raise InputError("give one or more Recordings; edgeaad.load_recording reads one")
+            raise InputError(NO_RECORDINGS)
         self.plan, self.loaders = plan, Shelf(trials, plan.channels).loaders()
         self.hears = plan.decoder.needs_audio
         self.trials = self._survey()

@@ -1,6 +1,6 @@
 """The music decoder's evaluation: trained on each listener's solos, tested on their ensembles."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass, replace
 from itertools import product
@@ -15,6 +15,7 @@ from edgeaad.decoders.scoring import choices
 from edgeaad.engine import Engine
 from edgeaad.engine.inputs import Counts, stream_of
 from edgeaad.errors import InputError
+from edgeaad.evaluation.trials import Progress, naming
 from edgeaad.files.model import Model
 from edgeaad.files.recording import UNKNOWN, Recording
 from edgeaad.native.binding import Floats
@@ -53,7 +54,7 @@ def evaluate_music(
     features: Sequence[str],
     listeners: Mapping[str, Sequence[Loader]],
     windows: Sequence[float],
-    progress: Callable[[str, int, int], None] | None = None,
+    progress: Progress | None = None,
 ) -> dict[str, dict[str, Any]]:
     """For each feature: `accuracy` by window, the same for each of `listeners`, and `subsets`.
 
@@ -67,10 +68,8 @@ def evaluate_music(
             progress(f"{name}, {feature}", done, len(listeners) * len(features))
         own = copy(decoder)
         own.feature = feature
-        try:
+        with naming(name):
             outcomes[feature] += _listener_outcomes(name, own, listeners[name], windows)
-        except InputError as error:
-            raise InputError(f"{name}: {error}") from error
     return {feature: _report(found) for feature, found in outcomes.items()}
 
 
@@ -165,16 +164,18 @@ def _trial_outcomes(
     names, labels = [name.casefold() for name in trial.sources or ()], np.asarray(trial.attended)
     stream = _stream(model, trial)
 
-    def scores(blocks: list[Counts], window: float, instruments: Sequence[str]) -> list[Floats]:
-        engine = Engine(model, trial.fs, instruments=instruments, hop=window)
-        return [engine.track(part).scores for _, part in stretches(blocks, labels)]
+    def scores(blocks: list[Counts], hops: Sequence[float]) -> list[list[Floats]]:
+        """For each hop, and each stretch."""
+        first, *others = (Engine(model, trial.fs, instruments=names, hop=hop) for hop in hops)
+        tracks = [first.track_with(others, part) for _, part in stretches(blocks, labels)]
+        return [[track.scores for track in own] for own in zip(*tracks, strict=True)]
 
-    by_window = [scores(stream, window, names) for window in windows]
+    by_window = scores(stream, windows)
     longest = by_window[int(np.argmax(windows))]
-    control = scores(_stream(model, shuffled(trial, seed)), max(windows), names)
+    (control,) = scores(_stream(model, shuffled(trial, seed)), [max(windows)])
     mixture = quantize_audio(trial.audio, len(names)).mean(axis=1, keepdims=True, dtype=np.float32)
     mixed = replace(trial, audio=np.broadcast_to(mixture / 2**15, trial.audio.shape))
-    with_mixture = scores(_stream(model, mixed), max(windows), names)
+    (with_mixture,) = scores(_stream(model, mixed), [max(windows)])
     for index, (label, _) in enumerate(stretches(stream, labels)):
         if label == UNKNOWN or (choices(longest[index]) == UNKNOWN).all():
             continue

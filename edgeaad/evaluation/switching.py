@@ -78,7 +78,7 @@ def switch_test(
             lead_db = np.where(attended, -1, 1) * (gains_db[:, 0] - gains_db[:, 1])
             rows = talkers == attended, talkers == UNKNOWN, lead_db
             right, undecided, lead_db = (row.reshape(-1, length)[1:] for row in rows)
-            runs.append(_measured(right, undecided, lead_db, hop))
+            runs.append(switching_of(right, undecided, lead_db, hop))
     return _mean(runs) if runs else None
 
 
@@ -92,10 +92,10 @@ def mean_over(listeners: Iterable[Mapping[str, Switching] | None]) -> dict[str, 
     return {name: _mean([one[name] for one in tested]) for name in FOLLOWERS} if tested else None
 
 
-def _measured(
+def switching_of(
     right: NDArray[Any], undecided: NDArray[Any], lead_db: Floats, hop: float
 ) -> Switching:
-    """Each is (stretch, window)."""
+    """Each is (stretch, window), and each stretch starts with a switch."""
     length = right.shape[1]
     starts = (time_to_follow(stretch, hop) for stretch in right)
     # A window is decided at its end.

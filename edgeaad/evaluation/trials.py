@@ -1,17 +1,20 @@
 """Trials that are loaded only when they are needed, and the little that is kept of each."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from edgeaad.decoders.base import Decoder, Loader
+from edgeaad.decoders.base import NO_RECORDINGS, Decoder, Loader
 from edgeaad.errors import InputError
 from edgeaad.evaluation.recurring import Heard, heard_in
 from edgeaad.files.recording import UNKNOWN, Recording
+from edgeaad.files.text import printable
 
+Progress = Callable[[str, int, int], None]
 Trial = Recording | Loader
 KEPT_BYTES = 8 * 2**20  # spares a short session from being read again at each step
 
@@ -41,7 +44,7 @@ class Shelf:
 def load(trial: Trial) -> Recording:
     recording = trial() if callable(trial) else trial
     if not isinstance(recording, Recording):
-        raise InputError("give one or more Recordings; edgeaad.load_recording reads one")
+        raise InputError(NO_RECORDINGS)
     return recording
 
 
@@ -74,3 +77,12 @@ def survey(decoder: Decoder[Any], recording: Recording) -> Survey:
 
 def have_one_label_each(surveys: Sequence[Survey]) -> bool:
     return all(len(trial.labelled) <= 1 for trial in surveys)
+
+
+@contextmanager
+def naming(listener: str) -> Iterator[None]:
+    """Errors within say whose trials they are about."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{printable(listener)}: {error}") from error

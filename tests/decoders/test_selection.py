@@ -12,8 +12,8 @@ from edgeaad import (
     UnsupervisedReconstruction,
     cross_validate,
 )
-from edgeaad.decoders.cca import block_toeplitz
 from edgeaad.decoders.selection import RIDGE, most_useful
+from edgeaad.decoders.statistics import block_toeplitz
 from edgeaad.native.model import Reference
 from support.listeners import easy_model, easy_trial, easy_trials
 

@@ -7,7 +7,7 @@ from scipy import linalg
 import accuracy
 import following
 from edgeaad import InputError, Tracker
-from edgeaad.evaluation.switching import FOLLOWERS, switch_test, tracked
+from edgeaad.evaluation.switching import switch_test, tracked
 
 
 def attending(talker, n, n_talkers=2, lead=0.3, seed=0):
@@ -213,10 +213,10 @@ def test_the_chosen_talker_is_never_turned_down_for_another():
 
 
 def test_it_follows_real_scores_in_half_the_time_of_the_chain(real_data):
-    delay, steady, false, _ = following.switch_figures(
-        real_data / "correlations", FOLLOWERS["default"]
-    )
-    assert (delay <= 19.5, steady >= 0.85, false <= 0.6) == (True, True, True)
+    found = following.switch_figures(real_data / "correlations")["default"]
+    assert found.delay <= 19.5
+    assert found.steady >= 0.85
+    assert found.false_per_minute <= 0.6
 
 
 def test_the_gate_is_open_on_a_real_decoders_output(real_data):
