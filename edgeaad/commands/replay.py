@@ -27,13 +27,10 @@ from edgeaad.files.readers.journal import Header, Journal, is_journal
 from edgeaad.files.recording import UNKNOWN
 from edgeaad.native.binding import Floats
 
-HANDSHAKE_S = 5.0
+HANDSHAKE_SECONDS = 5.0
 SURE = 0.75  # a window believed less than this is left unlabelled
-OF_THE_MODEL = {
-    "adapt",
-    "directions",
-    "instruments",
-}  # recorded settings that may not suit another model
+# Recorded settings that may not suit another model.
+OF_THE_MODEL = {"adapt", "directions", "instruments"}
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -53,7 +50,7 @@ def main(args: argparse.Namespace) -> None:
     scores = []
     with ExitStack() as stack:
         dsp = stack.enter_context(open_dsp(args.dsp, engine)) if args.dsp else None
-        if dsp and not dsp.wait_connected(HANDSHAKE_S):
+        if dsp and not dsp.wait_connected(HANDSHAKE_SECONDS):
             raise InputError(f"no DSP answers on {args.dsp}; check the port and its firmware")
         display = stack.enter_context(DecisionDisplay(args.json, live=args.realtime))
         start = time.monotonic()

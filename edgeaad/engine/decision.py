@@ -9,8 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edgeaad.native.binding import ONE_Q16, Floats
-from edgeaad.native.decisions import unpacked
-from edgeaad.native.steering import HEALTH, NO_SCORE, NO_TALKER, STATUSES, RawDecisions
+from edgeaad.native.decisions import HEALTH, NO_TALKER, STATUSES, RawDecisions, to_scores, unpacked
 
 
 @dataclass(slots=True)  # not frozen, which would take four times as long to build
@@ -102,10 +101,9 @@ class Track:
 
     @classmethod
     def of(cls, raw: RawDecisions, n_talkers: int) -> Self:
-        scores_q16 = raw["scores_q16"][:, :n_talkers]
         return cls(
             t=raw["t_ms"] / 1000,
-            scores=np.where(scores_q16 == NO_SCORE, np.nan, scores_q16 / ONE_Q16),
+            scores=to_scores(raw["scores_q16"][:, :n_talkers]),
             evidence=raw["evidence_q16"] / ONE_Q16,
             p=raw["p_q16"][:, :n_talkers] / ONE_Q16,
             talker=raw["talker"].copy(),

@@ -10,9 +10,10 @@ from edgeaad.engine.inputs import Counts, Inputs
 from edgeaad.errors import InputError
 from edgeaad.files.model import Model
 from edgeaad.native.binding import Int32, Isa, Mask
-from edgeaad.native.engine import NativeEngine, joined
+from edgeaad.native.decisions import RawDecisions, joined
+from edgeaad.native.engine import NativeEngine
 from edgeaad.native.model import Kind
-from edgeaad.native.steering import MAX_TALKERS, RawDecisions, steering_settings
+from edgeaad.native.steering import MAX_TALKERS, steering_settings
 
 
 class Engine:
@@ -50,27 +51,19 @@ class Engine:
         slew_db_per_s: float | None = None,
         isa: Isa = Isa.BEST,
     ) -> None:
-        self._model = _starting_model(model, n_channels)
-        if audio_delay is not None:
-            self._model = self._model.with_delay(audio_delay)
+        self._model = model = _starting_model(model, n_channels, audio_delay, adapt)
         self.fs, self._audio_fs, self._adapt, self._isa = fs, audio_fs, bool(adapt), isa
-        self._by_direction = not self._model.needs_audio
-        if adapt:
-            self._model = self._model.as_seed()
-            if not self._model.branch.kind.adapts:
-                raise InputError("this kind of model cannot adapt; leave adaptation off")
-        if instruments is not None or self._model.branch.kind == Kind.MUSIC:
-            instrument_indices = self._model.find_instruments(instruments, n_talkers)
-            n_talkers = len(instrument_indices)
+        self._by_direction = not model.needs_audio
+        self._n_directions = model.branch.n_classes if self._by_direction else 0
+        classes = None
+        if instruments is not None or model.branch.kind == Kind.MUSIC:
+            classes = model.find_instruments(instruments, n_talkers)
+            n_talkers = len(classes)
         self._talkers_open = n_talkers is None and not self._by_direction
         if n_talkers is None:
-            n_talkers = (
-                len(directions)
-                if directions
-                else min(self._model.branch.n_classes, MAX_TALKERS) or 2
-            )
+            n_talkers = len(directions or ()) or min(model.branch.n_classes, MAX_TALKERS) or 2
         if best_chain:
-            hop, n_states = _best_chain(self._model, hop, n_states)
+            hop, n_states = _best_chain(model, hop, n_states)
         self._steering = steering_settings(
             n_talkers,
             hop=hop,
@@ -80,11 +73,10 @@ class Engine:
             limit_db=limit_db,
             slew_db_per_s=slew_db_per_s,
         )
-        self._n_directions = self._model.branch.n_classes if self._by_direction else 0
         if self._by_direction or directions:
-            self._steering.directions = _placed(directions, n_talkers, self._n_directions)
-        elif instruments:
-            self._steering.directions = instrument_indices
+            classes = _placed(directions, n_talkers, self._n_directions)
+        if classes:
+            self._steering.directions = classes
         self._start(n_talkers)
 
     def _start(self, n_talkers: int) -> None:
@@ -143,7 +135,7 @@ class Engine:
             envelopes = audio = None
         if self._talkers_open:
             shape = np.shape(envelopes if audio is None else audio)  # type: ignore[arg-type]
-            if len(shape) == 2 and shape[1] in (3, 4):
+            if len(shape) == 2 and shape[1] in range(3, MAX_TALKERS + 1):
                 self._start(shape[1])
         if audio is None and self._inputs.takes_envelopes:
             return self._decided(
@@ -190,7 +182,20 @@ class Engine:
         ]
 
 
-def _starting_model(model: Model | None, n_channels: int | None) -> Model:
+def _starting_model(
+    model: Model | None, n_channels: int | None, audio_delay: float | None, adapt: bool
+) -> Model:
+    model = _given_or_blank(model, n_channels)
+    if audio_delay is not None:
+        model = model.with_delay(audio_delay)
+    if adapt:
+        model = model.as_seed()
+        if not model.branch.kind.adapts:
+            raise InputError("this kind of model cannot adapt; leave adaptation off")
+    return model
+
+
+def _given_or_blank(model: Model | None, n_channels: int | None) -> Model:
     if model is None:
         if n_channels is None:
             raise InputError("give a model, or n_channels to learn the listener from nothing")

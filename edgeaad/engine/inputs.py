@@ -9,10 +9,11 @@ from edgeaad.errors import InputError
 from edgeaad.files.recording import Recording
 from edgeaad.native.binding import Int32, Isa, Mask
 from edgeaad.native.features import feature_stage
-from edgeaad.native.quantize import AUDIO_VALID, EnvelopeQuantizer, quantize_audio, quantize_eeg
+from edgeaad.native.quantize import AUDIO_VALID, EnvelopeQuantizer, quantize_eeg, real_rows
 
-MAX_LEAD_S = 5
-BLOCK_S = 30
+MAX_LEAD_SECONDS = 5
+BLOCK_SECONDS = 30
+HEARD = np.array(AUDIO_VALID, np.uint8)  # numpy takes an array sooner than a number
 
 Counts = tuple[Int32, Int32 | None, Mask]  # EEG, envelopes, mask
 
@@ -29,15 +30,15 @@ class AudioPairing:
         self.waiting: tuple[Int32, Int32, Mask] | None = None
 
     def process(self, eeg: Int32, mask: Mask, audio: ArrayLike) -> Counts:
-        audio_q15 = quantize_audio(audio, self._n_talkers)
-        lead = self._audio_lead + len(audio_q15) / self.audio_fs - len(eeg) / self.fs
-        if abs(lead) > MAX_LEAD_S:
+        audio = real_rows(audio, self._n_talkers, "audio", "talker")
+        lead = self._audio_lead + len(audio) / self.audio_fs - len(eeg) / self.fs
+        if abs(lead) > MAX_LEAD_SECONDS:
             raise InputError(
                 f"the audio is {abs(lead):.1f} s {'longer' if lead > 0 else 'shorter'} than the "
                 "EEG; give blocks that span the same time, and check fs and audio_fs"
             )
         self._audio_lead = lead
-        envelopes = self._envelope.process(audio_q15)
+        envelopes = self._envelope.process(audio)
         if self.waiting:
             eeg = np.concatenate((self.waiting[0], eeg))
             envelopes = np.concatenate((self.waiting[1], envelopes))
@@ -47,7 +48,7 @@ class AudioPairing:
             n = min(len(eeg), len(envelopes))
             self.waiting = eeg[n:], envelopes[n:], mask[n:]
             eeg, envelopes, mask = eeg[:n], envelopes[:n], mask[:n]
-        return eeg, envelopes, mask | np.uint8(AUDIO_VALID)
+        return eeg, envelopes, mask | HEARD
 
 
 class Inputs:
@@ -107,7 +108,7 @@ class Inputs:
 
 
 def stream_of(
-    recording: Recording, with_audio: bool, block: float = BLOCK_S, n_features: int = 1
+    recording: Recording, with_audio: bool, block: float = BLOCK_SECONDS, n_features: int = 1
 ) -> Iterator[Counts]:
     """A recording in blocks of `block` seconds. EEG that outlasts the audio comes without any."""
     r = recording

@@ -7,7 +7,8 @@ from edgeaad.engine.decision import Track
 from edgeaad.errors import InputError
 from edgeaad.native.binding import Floats
 from edgeaad.native.quantize import real_rows
-from edgeaad.native.steering import MAX_SMOOTHED, NativeTracker, steering_settings
+from edgeaad.native.steering import steering_settings
+from edgeaad.native.tracker import MAX_SMOOTHED, NativeTracker
 
 MAX_CORRELATION = 2  # a little beyond 1 does no harm; far beyond it is another kind of score
 MAX_NATS = 1000  # below a window's best; the tracker believes far less

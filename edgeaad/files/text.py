@@ -1,6 +1,7 @@
 """Users' text: lines with their numbers, and cells and numbers as spreadsheets write them."""
 
 import csv
+import logging
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -8,6 +9,8 @@ from pathlib import Path
 import numpy as np
 
 from edgeaad.errors import InputError
+
+log = logging.getLogger(__name__)
 
 BLOCK_CHARS = 2**18
 MAX_LINE_CHARS = 2**16
@@ -87,3 +90,7 @@ def number(cell: str, mark: str, line: int) -> float:
             f"line {line}: {quoted(cell)} is not a plain number; write it like 1234{mark}5"
         )
     return float(cell.replace(",", "."))
+
+
+def warn_of_cut_line(path: Path, line: int) -> None:
+    log.warning("%s: the last line, %d, is cut short and is left out", path, line)

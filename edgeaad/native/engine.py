@@ -1,6 +1,6 @@
 """The C engine and its conditioner, on integer samples."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any, TypeVar
 
 import numpy as np
@@ -8,7 +8,6 @@ from numpy.typing import ArrayLike
 
 from edgeaad.errors import InputError
 from edgeaad.native.binding import (
-    ONE_Q16,
     Floats,
     Int16,
     Int32,
@@ -21,9 +20,9 @@ from edgeaad.native.binding import (
     lib,
     to_fixed,
 )
+from edgeaad.native.decisions import HEALTH, RAW_DECISION, RawDecisions, to_scores
 from edgeaad.native.model import FrontEnd, NativeModel
 from edgeaad.native.quantize import EnvelopeQuantizer, c_floats
-from edgeaad.native.steering import HEALTH, NO_SCORE, RAW_DECISION, RawDecisions
 
 SETTLED: int = lib.EAAD_SETTLED
 NO_DECISIONS = np.empty(0, RAW_DECISION)
@@ -44,12 +43,6 @@ def _stream(
         raise InputError("eeg, envelopes and the uint8 mask must have the same number of samples")
     samples = ffi.from_buffer("int32_t[]", exact_rows(eeg, np.int32, n_channels, "eeg"))
     return samples, heard, ffi.from_buffer("uint8_t[]", np.ascontiguousarray(mask)), n
-
-
-def joined(parts: Iterable[RawDecisions]) -> RawDecisions:
-    """`np.concatenate` compares the records' types field by field, which takes far longer."""
-    raw = b"".join(part.tobytes() for part in parts)
-    return np.ndarray(len(raw) // RAW_DECISION.itemsize, RAW_DECISION, raw)
 
 
 def _shape(n_channels: int, fs: float, n_talkers: int) -> str:
@@ -123,7 +116,7 @@ class NativeEngine:
         source = ffi.from_buffer("int16_t[]", flat), ffi.from_buffer("uint8_t[]", row_mask)
         target = ffi.from_buffer("int32_t[]", scores_q16)
         check(lib.eaad_engine_score_rows(self._engine, *source, n_windows, window_rows, target))
-        return np.where(scores_q16 == NO_SCORE, np.nan, scores_q16 / ONE_Q16)
+        return to_scores(scores_q16)
 
     def start_window(self) -> None:
         lib.eaad_engine_start_window(self._engine)

@@ -50,12 +50,12 @@ def quantize_eeg(eeg: ArrayLike, n_channels: int) -> tuple[Int32, Mask]:
 def quantize_audio(audio: ArrayLike, n_talkers: int) -> Int16:
     """Map audio (n_samples, n_talkers) to Q15. Full scale is 1.0, or an integer type's range."""
     samples = real_rows(audio, n_talkers, "audio", "talker")
-    if samples.dtype == np.int16:
-        return np.ascontiguousarray(samples)
     if samples.dtype.kind != "f":
+        if samples.dtype == np.int16:
+            return np.ascontiguousarray(samples)
         half_range = 2.0 ** (8 * samples.itemsize - 1)
         samples = samples / half_range - (samples.dtype.kind == "u")
-    samples = np.ascontiguousarray(samples, np.float32)
+    samples = np.ascontiguousarray(samples, SINGLE)
     audio_q15 = np.empty(samples.shape, np.int16)
     source, target = ffi.from_buffer("float[]", samples), ffi.from_buffer("int16_t[]", audio_q15)
     lib.eaad_quantize_audio(source, samples.size, target)

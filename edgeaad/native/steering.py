@@ -1,49 +1,13 @@
-"""The tracker, and the settings and decisions that it shares with the engine."""
+"""The settings by which scores become gains, which the engine and the tracker share."""
 
 from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
-
 from edgeaad.errors import InputError
-from edgeaad.native.binding import ONE_Q16, Floats, check, create, ffi, lib, to_fixed
+from edgeaad.native.binding import lib, to_fixed
 
-STATUSES = {
-    lib.EAAD_STATE_OK: "ok",
-    lib.EAAD_STATE_LEARNING: "learning",
-    lib.EAAD_STATE_NO_EVIDENCE: "no-evidence",
-    lib.EAAD_STATE_BAD_EEG: "bad-eeg",
-    lib.EAAD_STATE_NO_AUDIO: "no-audio",
-    lib.EAAD_STATE_BOARD_LOST: "board-lost",
-}
-HEALTH = {
-    lib.EAAD_CHANNEL_GOOD: "good",
-    lib.EAAD_CHANNEL_FLAT: "flat",
-    lib.EAAD_CHANNEL_RAILED: "railed",
-    lib.EAAD_CHANNEL_NOISY: "noisy",
-}
 METHODS = {"bayes": lib.EAAD_BAYES, "markov": lib.EAAD_MARKOV}
-MAX_SMOOTHED: int = lib.EAAD_MAX_SMOOTHED
 MAX_STATES: int = lib.EAAD_MAX_STATES
 MAX_TALKERS: int = lib.EAAD_MAX_TALKERS
-NO_SCORE: int = lib.EAAD_NO_SCORE
-NO_TALKER: int = lib.EAAD_NO_TALKER
-
-
-def _dtype_of(c_type: Any) -> np.dtype[Any]:
-    """The numpy type that lies over a C struct of integers, as the compiler laid it out."""
-    if c_type.kind == "array":
-        return np.dtype((_dtype_of(c_type.item), (c_type.length,)))
-    if c_type.kind != "struct":
-        return np.dtype(f"i{ffi.sizeof(c_type)}")
-    fields = {name: (_dtype_of(field.type), field.offset) for name, field in c_type.fields}
-    formats, offsets = zip(*fields.values(), strict=True)
-    layout = {"names": list(fields), "formats": formats, "offsets": offsets}
-    return np.dtype(layout | {"itemsize": ffi.sizeof(c_type)})  # type: ignore[call-overload,no-any-return]
-
-
-RAW_DECISION = _dtype_of(ffi.typeof("eaad_decision"))
-RawDecisions = NDArray[np.void]
 
 
 def steering_settings(
@@ -89,34 +53,3 @@ def _method(method: str | None, dwell: float | None, n_states: int | None) -> in
 
 def check_window(seconds: float) -> None:
     steering_settings(lib.EAAD_MIN_TALKERS, hop=seconds)
-
-
-class NativeTracker:
-    """The evidence gate, the belief and the gain law. Scores are (n, n_talkers), NaN for none."""
-
-    def __init__(self, steering: Any, strength: float, log_likelihoods: bool) -> None:
-        self.n_talkers: int = steering.n_talkers
-        self._config = {
-            "steering": steering,
-            "strength_q16": to_fixed(strength, ONE_Q16, "strength"),
-            "log_likelihoods": log_likelihoods,
-        }
-        self._tracker, self._memory = create("tracker", "cannot track", **self._config)
-
-    def process(self, scores: Floats) -> RawDecisions:
-        decisions, pointer = self._undecided(scores)
-        lib.eaad_tracker_process(self._tracker, pointer, len(decisions))
-        return decisions
-
-    def smooth(self, scores: Floats) -> RawDecisions:
-        decisions, pointer = self._undecided(scores)
-        config = ffi.new("eaad_tracker_config *", self._config)
-        check(lib.eaad_smooth(config, pointer, len(decisions)))
-        return decisions
-
-    def _undecided(self, scores: Floats) -> tuple[RawDecisions, Any]:
-        decisions = np.zeros(len(scores), RAW_DECISION)
-        decisions["direction"] = NO_TALKER
-        scores_q16 = np.where(np.isnan(scores), NO_SCORE, np.rint(scores * ONE_Q16))
-        decisions["scores_q16"][:, : self.n_talkers] = scores_q16
-        return decisions, ffi.from_buffer("eaad_decision[]", decisions)

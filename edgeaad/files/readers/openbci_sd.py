@@ -10,7 +10,6 @@ from edgeaad.errors import InputError
 from edgeaad.files import text
 from edgeaad.files.boards import DEFAULT_GAIN, MICROVOLTS_PER_COUNT, PIN_NAMES
 from edgeaad.files.readers.hints import Hints
-from edgeaad.files.readers.table import warn_of_cut_line
 from edgeaad.files.readers.timeline import Rows, counted_steps, counter_step, follow_times, spread
 from edgeaad.files.recording import Recording
 from edgeaad.native.binding import Floats
@@ -86,7 +85,7 @@ class Card:
                 f"line {line}, {text.quoted(content)}, is not a counter and six hexadecimal digits "
                 "for each channel: use the card's own file, because spreadsheets change the digits"
             )
-        warn_of_cut_line(self._path, line)
+        text.warn_of_cut_line(self._path, line)
 
 
 def _decode(samples: list[str]) -> Floats:

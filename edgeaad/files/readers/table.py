@@ -1,6 +1,5 @@
 """A long table of numbers in text, as a program wrote it or a spreadsheet saved it again."""
 
-import logging
 import re
 from collections.abc import Iterator, Sequence
 from itertools import islice
@@ -12,8 +11,6 @@ from edgeaad.errors import InputError
 from edgeaad.files import text
 from edgeaad.native.binding import Floats
 from edgeaad.native.table import parse_table
-
-log = logging.getLogger(__name__)
 
 MAX_HEADER_LINES = 100
 SAMPLE_ROWS = 20
@@ -81,7 +78,7 @@ class Table:
             except InputError:
                 if line < first + len(lines) - 1:
                     raise
-                warn_of_cut_line(self._path, line)
+                text.warn_of_cut_line(self._path, line)
         return np.reshape(rows, (-1, len(columns) + (clock is not None)))
 
     def _numbers(
@@ -103,7 +100,3 @@ class Table:
 def _is_row(line: str) -> bool:
     """True of a damaged row too, which must not be passed over as a title."""
     return sum(text.is_number(cell.strip('" ')) for cell in re.split("[,;\t]", line)) >= MIN_NUMBERS
-
-
-def warn_of_cut_line(path: Path, line: int) -> None:
-    log.warning("%s: the last line, %d, is cut short and is left out", path, line)

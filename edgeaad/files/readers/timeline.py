@@ -18,15 +18,17 @@ from edgeaad.native.binding import Floats, Int64
 log = logging.getLogger(__name__)
 
 WRAP = 256
-DAY_S = 86400
+DAY_SECONDS = 86400
 MAX_GAP_BYTES = 2 * 2**30
 RATE_TOLERANCE = 0.1  # times that imply a rate further than this from the stated one are not used
-RATE_SPAN_S = 4.0
-COUNTER_AGREES_S = 0.06  # the most that arrival times err by, when they size a gap
-MAX_UNSEEN_LOSS_S = 60  # a longer jump under an unbroken counter is the computer's clock being set
+RATE_SPAN_SECONDS = 4.0
+COUNTER_AGREES_SECONDS = 0.06  # the most that arrival times err by, when they size a gap
+MAX_UNSEEN_LOSS_SECONDS = (
+    60  # a longer jump under an unbroken counter is the computer's clock being set
+)
 JITTER_SAMPLES = 32
-MIN_MEASURED_S = 10
-HARMLESS_DRIFT_S = 0.05
+MIN_MEASURED_SECONDS = 10
+HARMLESS_DRIFT_SECONDS = 0.05
 
 
 class Rows:
@@ -53,8 +55,8 @@ def _append(array: Floats, rows: Floats) -> None:
 
 def _seconds(times: Floats) -> Floats:
     """From Unix seconds or milliseconds, or from the time of day."""
-    if times[0] < DAY_S:
-        return np.unwrap(times, period=DAY_S)
+    if times[0] < DAY_SECONDS:
+        return np.unwrap(times, period=DAY_SECONDS)
     return times / 1000 if times[0] > 1e11 else times
 
 
@@ -131,7 +133,7 @@ def _paces(steps: Int64, times: Floats, fs: float) -> Floats:
     """The low, usual and high seconds per sample, over spans longer than any burst."""
     if not (np.abs(times) < 1e12).all():
         return np.zeros(3)
-    span = max(min(round(RATE_SPAN_S * fs), len(times) // 3), 1)
+    span = max(min(round(RATE_SPAN_SECONDS * fs), len(times) // 3), 1)
     stride = max(span // 16, 1)
     counts, stamps, lag = _positions(steps)[::stride], times[::stride], span // stride
     paces = (stamps[lag:] - stamps[:-lag]) / (counts[lag:] - counts[:-lag]).clip(1)
@@ -150,7 +152,7 @@ def _add_losses(path: Path, steps: Int64, times: Floats, period: int, fs: float)
     least = period / 2 / fs if period else max(0.5 / fs, 4 * _jitter(excess))
     breaks = [0]
     for i in np.flatnonzero(np.abs(excess) > least).tolist():
-        reach = round(fs * (2 * least + min(abs(excess[i]), MAX_UNSEEN_LOSS_S))) + 1
+        reach = round(fs * (2 * least + min(abs(excess[i]), MAX_UNSEEN_LOSS_SECONDS))) + 1
         start = max(i - round(2 * least * fs), breaks[-1])
         delay = times[start : i + reach + 1] - _positions(steps[start : i + reach]) / fs
         shift = delay[i + 1 - start :].min() - delay[: i + 1 - start].min()
@@ -183,8 +185,8 @@ def _lost(shift: float, counted: int, period: int, fs: float) -> int | None:
     by_time = round(shift * fs)
     if period:
         wraps = round(by_time / period) * period
-        counter_agrees = abs(by_time - wraps) < COUNTER_AGREES_S * fs + abs(by_time) / 200
-        if counted == 1 and not (counter_agrees and shift < MAX_UNSEEN_LOSS_S):
+        counter_agrees = abs(by_time - wraps) < COUNTER_AGREES_SECONDS * fs + abs(by_time) / 200
+        if counted == 1 and not (counter_agrees and shift < MAX_UNSEEN_LOSS_SECONDS):
             return None
         if counter_agrees and counted + wraps > 0:
             return wraps
@@ -196,7 +198,7 @@ def _lost(shift: float, counted: int, period: int, fs: float) -> int | None:
 def _fitted_rate(steps: Int64, times: Floats, rows: slice, fs: float) -> float | None:
     stride = max(round(fs / 25), 1)
     counts, stamps = _positions(steps)[rows][::stride], times[rows][::stride]
-    if counts[-1] - counts[0] < MIN_MEASURED_S * fs:
+    if counts[-1] - counts[0] < MIN_MEASURED_SECONDS * fs:
         return None
     return round(1 / float(np.polyfit(counts - counts[0], stamps - stamps[0], 1)[0]), 3)
 
@@ -206,10 +208,12 @@ def _choose_rate(
 ) -> float:
     if hints.measure_fs:
         if measured is None:
-            raise InputError(f"--measure-fs needs {MIN_MEASURED_S} s of sound times; give --fs")
+            raise InputError(
+                f"--measure-fs needs {MIN_MEASURED_SECONDS} s of sound times; give --fs"
+            )
         return measured
     drift = abs(steps.sum() / fs - steps.sum() / measured) if measured else 0
-    if hints.with_audio and drift > HARMLESS_DRIFT_S:
+    if hints.with_audio and drift > HARMLESS_DRIFT_SECONDS:
         log.warning(
             "%s: by its times the board ran at %g Hz, not %g, and ends %.2f s apart from the "
             "audio: add --measure-fs", path, measured, fs, drift,
