@@ -8,7 +8,7 @@
 #include "eeg/kernels.h"
 
 enum { ROUNDS = 400, STEPS = 4096, TICKS = 256, CHAINS = 12 };
-enum { CHANNELS = 64, ROW = 2 * (CHANNELS + 8), TAPS = 62, WIDTH = 24, ORDER = 9 * CHANNELS };
+enum { CHANNELS = 64, ROW = 2 * (CHANNELS + 8), TAPS = 64, WIDTH = 24, ORDER = 9 * CHANNELS };
 
 /* The empty statement hides from the compiler that the factors never change. */
 #define PEAK(name, multiply, add)                                                                  \
@@ -39,7 +39,7 @@ static void peak_floats(void) {
 
 /* No kernel's speed depends on its values, so most are left at 0. */
 static _Alignas(64) int16_t shorts[1 << 15];
-static _Alignas(64) int32_t words[1 << 12], panels[ORDER * ORDER];
+static _Alignas(64) int32_t panels[ORDER * ORDER];
 static _Alignas(64) int64_t sums[CHANNELS * CHANNELS];
 static const eeg_kernels *eeg;
 
@@ -51,7 +51,8 @@ static void sum_bands(void) {
 }
 
 static void combine(void) {
-    for (int i = 0; i < TICKS; i++) eeg->combine(panels, words, words, TAPS, WIDTH);
+    pair_table halves = {shorts, 4 * WIDTH, 2 * WIDTH};
+    for (int i = 0; i < TICKS; i++) eeg->combine(panels, halves, shorts, 16, TAPS / 2);
 }
 
 static void add_products(void) {
@@ -96,7 +97,8 @@ int main(void) {
     /* A stage takes 6 products, but the first 5, and the mean takes one. */
     compare("`sum_bands`, the gammatone bank, 16 bits", sum_bands,
             TICKS * TICK_SAMPLES * N_BANDS * 6 * GAMMATONE_ORDER, peak_q15, 16);
-    compare("`combine`, the EEG's resampler, 32 bits", combine, TICKS * TAPS * WIDTH, peak_wide, 4);
+    compare("`combine`, the EEG's resampler, 16 bits", combine, TICKS * TAPS * 2 * WIDTH,
+            peak_pairs, 16);
     compare("`add_products`, the covariance of 64 channels, 16 bits", add_products,
             2 * PRODUCT_STEPS * CHANNELS * CHANNELS, peak_pairs, 16);
     compare("`factor_rows`, its Cholesky factor, 32 bits", factor_rows,

@@ -75,9 +75,9 @@ static void teach(branch *b, const belief *label) {
     b->decoder->review(b->decoder_state);
 }
 
-const int16_t *eaad_branch_condition(branch *b, const int32_t *eeg, const int32_t *envelopes,
-                                     uint8_t mask, uint8_t *row_mask) {
-    if (b->owns_intake) eaad_intake_step(b->conditioner.intake, eeg, envelopes, mask);
+const int16_t *eaad_branch_condition(branch *b, const stream *input, size_t first, size_t n,
+                                     uint8_t *row_mask) {
+    if (b->owns_intake) eaad_intake_take(b->conditioner.intake, input, first, n);
     if (!b->conditioner.intake->has_output) return NULL;
     int16_t *row = b->rows + b->newest * b->row_length;
     *row_mask = eaad_conditioner_finish(&b->conditioner, row);

@@ -35,9 +35,10 @@ eaad_status eaad_branch_check(const eaad_engine_config *config);
  * `before` is the branch laid out last, or NULL. */
 branch eaad_branch_lay_out(arena *a, const eaad_engine_config *config, bool taught, size_t index,
                            const branch *before);
-/* Takes one input sample. If that completes a row, returns it, for `eaad_branch_decode`. */
-const int16_t *eaad_branch_condition(branch *b, const int32_t *eeg, const int32_t *envelopes,
-                                     uint8_t mask, uint8_t *row_mask);
+/* Takes `n` samples, within its `intake_room`. If they complete a row, returns it, for
+ * `eaad_branch_decode`. */
+const int16_t *eaad_branch_condition(branch *b, const stream *input, size_t first, size_t n,
+                                     uint8_t *row_mask);
 /* Takes the row that `source` has just conditioned: itself, or a branch with the same front end.
  * `label` is the teacher's latest. */
 void eaad_branch_decode(branch *b, const branch *source, const int16_t *row, uint8_t row_mask,

@@ -25,7 +25,12 @@ eaad_conditioner eaad_conditioner_lay_out(arena *a, const eaad_conditioner_confi
                           .n_talkers = config->n_talkers,
                           .n_envelopes = config->n_talkers * intake_features(config),
                           .n_bands = config->front_end.n_bands,
+                          .rate_hz = config->front_end.rate_hz,
                           .intake = in};
+    for (size_t g = 0, first = 0; in && g <= c.n_talkers; first += c.groups[g++].n)
+        c.groups[g] = (column_group){.first = first,
+                                     .n = g ? intake_features(config) : c.n_channels,
+                                     .side = g ? &in->audio : &in->eeg};
     c.health = eaad_health_lay_out(a, c.n_channels, config->front_end.rate_hz,
                                    c.n_talkers ? NOISY_RATIO : NOISY_RATIO_WITHOUT_AUDIO);
     c.filtered = arena_take(a, width * sizeof *c.filtered);
@@ -55,49 +60,57 @@ eaad_status eaad_conditioner_init(eaad_conditioner **out, void *mem, size_t mem_
     return EAAD_OK;
 }
 
-static void restart(eaad_conditioner *c, size_t g) {
-    const column_group *group = &c->intake->groups[g];
+static void restart(eaad_conditioner *c, column_group *group) {
     for (size_t band = 0; band < c->n_bands; band++)
         eaad_band_filter_clear(&c->bands[band].filter, group->first, group->n);
-    c->settling[g] = SETTLING_SAMPLES;
+    group->settling = SETTLING_SAMPLES;
+    group->n_fresh = 0;
+}
+
+/* Columns that have not changed for a second are as good as absent. */
+static void follow_input(eaad_conditioner *c, column_group *group) {
+    if (group->side->restarted) restart(c, group);
+    const int32_t *changes = c->intake->changes + group->first;
+    size_t n_still = 0;
+    while (n_still < group->n && !changes[n_still]) n_still++;
+    group->n_fresh = n_still < group->n ? c->rate_hz : group->n_fresh - (group->n_fresh > 0);
+    group->alive = group->n_fresh > 0 && is_present(c->intake, group->side);
 }
 
 /* The audio is valid while anyone is audible; a talker who is not comes out as zeros. */
 static uint8_t advance_mask(eaad_conditioner *c) {
     uint8_t alive = 0, settled = 0;
-    for (size_t g = 0; g <= c->n_talkers; g++) {
-        const column_group *group = &c->intake->groups[g];
-        if (!is_alive(c->intake, group)) continue;
-        alive |= group->valid_bit;
-        if (c->settling[g] == 0) settled |= group->valid_bit;
-        c->settling[g] -= c->settling[g] > 0;
+    for (column_group *group = c->groups; group <= c->groups + c->n_talkers; group++) {
+        if (!group->alive) continue;
+        alive |= group->side->valid_bit;
+        if (group->settling == 0) settled |= group->side->valid_bit;
+        group->settling -= group->settling > 0;
     }
     return settled == alive ? alive | EAAD_SETTLED : alive;
 }
 
 /* False for an artefact, or if no channel is good. */
 static bool level_eeg(eaad_conditioner *c, leveller *l, int16_t *out) {
-    const column_group *group = &c->intake->groups[0];
+    const column_group *group = &c->groups[0];
     health *h = &c->health;
     int32_t gain_q28 = 0;
-    if (is_present(c->intake, group)) {
+    if (is_present(c->intake, group->side)) {
         int64_t total = c->kernels->weigh(c->filtered, h->keep, h->magnitudes, group->n);
-        if (is_alive(c->intake, group) && h->n_good)
+        if (group->alive && h->n_good)
             gain_q28 = leveller_eeg_gain_q28(l, total * ONE_Q16 / (int64_t)h->n_good);
     }
-    bool clipped = c->kernels->narrow(out, c->filtered, group->n, c->settling[0] ? 0 : gain_q28);
-    return h->n_good && (c->settling[0] || !(clipped || leveller_sees_artefact(l)));
+    bool clipped = c->kernels->narrow(out, c->filtered, group->n, group->settling ? 0 : gain_q28);
+    return h->n_good && (group->settling || !(clipped || leveller_sees_artefact(l)));
 }
 
-static void level_envelope(eaad_conditioner *c, size_t g, leveller *l, int16_t *out) {
-    const column_group *group = &c->intake->groups[g];
+static void level_envelope(eaad_conditioner *c, const column_group *group, leveller *l,
+                           int16_t *out) {
     const int32_t *values = c->filtered + group->first;
-    int64_t peak = 0;
-    for (size_t i = 0; i < group->n; i++) peak = max64(peak, abs64(values[i]));
-    int64_t gain_q28 = is_alive(c->intake, group) ? leveller_gain_q28(l, peak * ONE_Q16) : 0;
+    int64_t peak = peak_of(values, group->n);
+    int64_t gain_q28 = group->alive ? leveller_gain_q28(l, peak * ONE_Q16) : 0;
     for (size_t i = 0; i < group->n; i++)
         out[group->first + i] = (int16_t)saturate(
-            c->settling[g] ? 0 : round_shift(values[i] * gain_q28, 28), EAAD_MAX_CONDITIONED);
+            group->settling ? 0 : round_shift(values[i] * gain_q28, 28), EAAD_MAX_CONDITIONED);
 }
 
 /* False if the EEG is not to be used. */
@@ -109,7 +122,7 @@ static bool finish_bands(eaad_conditioner *c, int16_t *row) {
         eaad_band_filter_step(&band->filter, c->kernels, c->filtered, c->intake->resampled);
         clean &= level_eeg(c, &band->levellers[0], row + b * band_length);
         for (size_t g = 1; g <= c->n_talkers; g++)
-            level_envelope(c, g, &band->levellers[g], row + b * band_length);
+            level_envelope(c, &c->groups[g], &band->levellers[g], row + b * band_length);
     }
     for (size_t b = 0; b < c->n_bands && !clean; b++)
         memset(row + b * band_length, 0, c->n_channels * sizeof *row);
@@ -118,11 +131,10 @@ static bool finish_bands(eaad_conditioner *c, int16_t *row) {
 
 uint8_t eaad_conditioner_finish(eaad_conditioner *c, int16_t *row) {
     const intake *in = c->intake;
-    for (size_t g = 0; g <= c->n_talkers; g++)
-        if (in->groups[g].restarted) restart(c, g);
+    for (size_t g = 0; g <= c->n_talkers; g++) follow_input(c, &c->groups[g]);
     for (size_t i = 0; i < c->n_channels; i++) c->health.changes[i] |= in->changes[i];
     bool clean = finish_bands(c, row);
-    if (is_present(in, &in->groups[0])) eaad_health_step(&c->health, in->swings, in->offsets);
+    if (is_present(in, &in->eeg)) eaad_health_step(&c->health, in->swings, in->offsets);
     return advance_mask(c) & (clean ? UINT8_MAX : (uint8_t)~EAAD_EEG_VALID);
 }
 
@@ -132,9 +144,10 @@ size_t eaad_conditioner_process(eaad_conditioner *c, const int32_t *eeg, const i
                                 const uint8_t *mask, size_t n_samples, int16_t *rows,
                                 uint8_t *row_mask) {
     size_t n_rows = 0, row_length = c->n_bands * (c->n_channels + c->n_envelopes);
-    for (size_t t = 0; t < n_samples; t++) {
-        eaad_intake_step(c->intake, eeg + t * c->n_channels,
-                         envelopes ? envelopes + t * c->n_envelopes : NULL, mask_at(mask, t));
+    stream input = {eeg, envelopes, mask};
+    for (size_t t = 0, n; t < n_samples; t += n) {
+        n = intake_room(c->intake, n_samples - t);
+        eaad_intake_take(c->intake, &input, t, n);
         if (!c->intake->has_output) continue;
         row_mask[n_rows] = eaad_conditioner_finish(c, rows + n_rows * row_length);
         n_rows++;

@@ -6,6 +6,17 @@
 #include "intake.h"
 #include "leveller.h"
 
+enum { MAX_GROUPS = 1 + EAAD_MAX_TALKERS };
+
+/* Columns that are scaled together: the EEG, or one talker's envelopes. */
+typedef struct {
+    size_t first, n;
+    const intake_side *side;
+    bool alive;        /* its side is present, and it is not still */
+    uint32_t n_fresh;  /* rows until it counts as still, unless its input changes */
+    uint32_t settling; /* rows until the filters have got over a start */
+} column_group;
+
 typedef struct {
     band_filter filter;
     leveller levellers[MAX_GROUPS];
@@ -15,21 +26,18 @@ struct eaad_conditioner {
     const eeg_kernels *kernels;
     size_t n_channels, n_talkers, n_envelopes, n_bands;
     intake *intake;
-    uint32_t settling[MAX_GROUPS]; /* rows until the filters have got over a start */
+    uint32_t rate_hz;
+    column_group groups[MAX_GROUPS];
     health health;
     conditioner_band *bands;
     int32_t *filtered; /* a row */
 };
 
 eaad_status eaad_conditioner_check(const eaad_conditioner_config *config);
-/* Whoever laid out the intake steps it. */
+/* Whoever laid out the intake feeds it. */
 eaad_conditioner eaad_conditioner_lay_out(arena *a, const eaad_conditioner_config *config,
                                           intake *in);
 /* Makes a row of the intake's output, and returns its mask. */
 uint8_t eaad_conditioner_finish(eaad_conditioner *c, int16_t *row);
-
-static inline uint8_t mask_at(const uint8_t *mask, size_t t) {
-    return mask ? mask[t] : EAAD_EEG_VALID | EAAD_AUDIO_VALID;
-}
 
 #endif

@@ -158,8 +158,14 @@ static eaad_decision decide(eaad_engine *e, uint8_t last_mask) {
     return d;
 }
 
-static bool runs_out(timer *t) {
-    t->ticks += TICKS_PER_SAMPLE;
+/* How many of `n` samples may pass, for it to run out no sooner than at the last. */
+static size_t timer_room(const timer *t, size_t n) {
+    uint64_t left = t->period - t->ticks;
+    return (uint64_t)n * TICKS_PER_SAMPLE <= left ? n : (size_t)((left - 1) / TICKS_PER_SAMPLE) + 1;
+}
+
+static bool runs_out(timer *t, size_t n_samples) {
+    t->ticks += (uint64_t)n_samples * TICKS_PER_SAMPLE;
     if (t->ticks < t->period) return false;
     t->ticks -= t->period;
     return true;
@@ -170,40 +176,46 @@ size_t eaad_engine_decisions_due(const eaad_engine *e, size_t n_samples) {
 }
 
 /* Returns where the next decision goes. */
-static eaad_decision *end_sample(eaad_engine *e, uint8_t mask, eaad_decision *next) {
-    if (runs_out(&e->window)) *next++ = decide(e, mask);
-    if (e->teaches && runs_out(&e->second)) {
+static eaad_decision *end_run(eaad_engine *e, size_t n, uint8_t last_mask, eaad_decision *next) {
+    if (runs_out(&e->window, n)) *next++ = decide(e, last_mask);
+    if (runs_out(&e->second, n) && e->teaches) {
         eaad_teacher_next_second(&e->teacher);
         eaad_trust_next_second(&e->trust, e->teacher.label);
     }
     return next;
 }
 
+/* Samples go in runs that end wherever something is due, so blocks cannot change the output. */
+static inline size_t run_length(eaad_engine *const *engines, size_t n_engines, size_t n) {
+    for (size_t i = 0; i < engines[0]->n_branches; i++)
+        n = intake_room(engines[0]->branches[i].conditioner.intake, n);
+    for (size_t k = 0; k < n_engines; k++)
+        n = timer_room(&engines[k]->second, timer_room(&engines[k]->window, n));
+    return n;
+}
+
 /* The first engine conditions for all. */
-static inline void process(eaad_engine *const *engines, size_t n_engines, const int32_t *eeg,
-                           const int32_t *envelopes, const uint8_t *mask, size_t n_samples,
-                           eaad_decision **next) {
+static inline void process(eaad_engine *const *engines, size_t n_engines, stream input,
+                           size_t n_samples, eaad_decision **next) {
     branch *sources = engines[0]->branches;
-    const eaad_conditioner *shape = &sources[0].conditioner;
-    for (size_t t = 0; t < n_samples; t++, eeg += shape->n_channels) {
-        const int32_t *heard = envelopes ? envelopes + t * shape->n_envelopes : NULL;
+    for (size_t t = 0, n; t < n_samples; t += n) {
+        n = run_length(engines, n_engines, n_samples - t);
         for (size_t i = 0; i < engines[0]->n_branches; i++) {
             uint8_t row_mask;
-            const int16_t *row =
-                eaad_branch_condition(&sources[i], eeg, heard, mask_at(mask, t), &row_mask);
+            const int16_t *row = eaad_branch_condition(&sources[i], &input, t, n, &row_mask);
             for (size_t k = 0; row && k < n_engines; k++)
                 eaad_branch_decode(&engines[k]->branches[i], &sources[i], row, row_mask,
                                    &engines[k]->teacher.label);
         }
         for (size_t k = 0; k < n_engines; k++)
-            next[k] = end_sample(engines[k], mask_at(mask, t), next[k]);
+            next[k] = end_run(engines[k], n, mask_at(&input, t + n - 1), next[k]);
     }
 }
 
 size_t eaad_engine_process(eaad_engine *e, const int32_t *eeg, const int32_t *envelopes,
                            const uint8_t *mask, size_t n_samples, eaad_decision *decisions) {
     size_t n_decisions = eaad_engine_decisions_due(e, n_samples);
-    process(&e, 1, eeg, envelopes, mask, n_samples, &decisions);
+    process(&e, 1, (stream){eeg, envelopes, mask}, n_samples, &decisions);
     return n_decisions;
 }
 
@@ -216,7 +228,8 @@ eaad_status eaad_engines_process(eaad_engine *const *engines, size_t n_engines, 
             if (!eaad_branch_can_follow(&engines[k]->branches[i], &engines[0]->branches[i]))
                 return EAAD_E_ARG;
     }
-    if (n_engines) process(engines, n_engines, eeg, envelopes, mask, n_samples, decisions);
+    if (n_engines)
+        process(engines, n_engines, (stream){eeg, envelopes, mask}, n_samples, decisions);
     return EAAD_OK;
 }
 

@@ -6,25 +6,31 @@
 #include "delay_line.h"
 #include "resampler.h"
 
-enum { MAX_GROUPS = 1 + EAAD_MAX_TALKERS };
+/* Input, as the C API takes it. */
+typedef struct {
+    const int32_t *eeg, *envelopes;
+    const uint8_t *mask;
+} stream;
 
-/* Columns that come, go and are scaled together: the EEG, or one talker's envelopes. */
+static inline uint8_t mask_at(const stream *s, size_t t) {
+    return s->mask ? s->mask[t] : EAAD_EEG_VALID | EAAD_AUDIO_VALID;
+}
+
+/* Columns that come and go together: the EEG, or all the envelopes. */
 typedef struct {
     size_t first, n;
     uint8_t valid_bit;
-    bool restarted;   /* since the output before the last */
-    uint32_t n_lost;  /* input samples in a row, counted as far as a gap */
-    uint32_t n_still; /* input samples since any column changed, counted as far as a second */
-} column_group;
+    delay_line delay;
+    bool restarted;  /* since the output before the last */
+    uint32_t n_lost; /* input samples in a row, counted as far as a gap */
+} intake_side;
 
 typedef struct {
     const eeg_kernels *kernels;
-    size_t n_talkers;
-    uint32_t gap_samples, hum_samples, still_samples;
-    column_group groups[MAX_GROUPS];
-    delay_line eeg_delay, audio_delay;
+    uint32_t gap_samples, hum_samples;
+    intake_side eeg, audio;
     resampler resampler;
-    bool has_output;       /* from the last step */
+    bool has_output;       /* from the last samples taken */
     const int32_t *swings; /* the last input, less `offsets` */
     /* A row each. `changes` is not 0 where the input has, since the output before the last. */
     int32_t *offsets, *changes, *resampled;
@@ -44,15 +50,17 @@ intake *eaad_intake_lay_out(arena *a, const eaad_conditioner_config *config);
 bool eaad_intake_serves_both(const eaad_conditioner_config *a, const eaad_conditioner_config *b);
 /* The next sample is a start. */
 void eaad_intake_break(intake *in);
-/* Takes one sample, and sets `has_output`. */
-void eaad_intake_step(intake *in, const int32_t *eeg, const int32_t *envelopes, uint8_t mask);
 
-static inline bool is_present(const intake *in, const column_group *group) {
-    return group->n_lost < in->gap_samples;
+/* How many of `n` samples it can take at once. An output can only come after the last of them. */
+static inline size_t intake_room(const intake *in, size_t n) {
+    return n < in->resampler.n_until_output ? n : in->resampler.n_until_output;
 }
 
-static inline bool is_alive(const intake *in, const column_group *group) {
-    return is_present(in, group) && group->n_still < in->still_samples;
+/* Takes `n` samples from `first` on, and sets `has_output`. */
+void eaad_intake_take(intake *in, const stream *s, size_t first, size_t n);
+
+static inline bool is_present(const intake *in, const intake_side *side) {
+    return side->n_lost < in->gap_samples;
 }
 
 #endif

@@ -3,7 +3,7 @@
 #include "fixed.h"
 #include "resampler_table.h"
 
-enum { MAX_KEPT_WEIGHTS = 2048 }; /* enough for 125, 250, 500 and 1000 Hz to 32 and 64 Hz */
+enum { MAX_KEPT_SLOTS = 2048 }; /* enough for 125, 250, 500 and 1000 Hz to 32 and 64 Hz */
 
 static size_t cycle_length(uint32_t fs_mhz, uint32_t rate_mhz) {
     uint32_t divisor = fs_mhz;
@@ -11,59 +11,109 @@ static size_t cycle_length(uint32_t fs_mhz, uint32_t rate_mhz) {
     return rate_mhz / divisor;
 }
 
+static size_t rows_until_output(const resampler *r) {
+    return (r->fs_mhz - r->phase + r->rate_mhz - 1) / r->rate_mhz;
+}
+
 resampler eaad_resampler_lay_out(arena *a, uint32_t fs_mhz, uint32_t rate_hz, size_t width) {
-    resampler r = {.fs_mhz = fs_mhz, .rate_mhz = 1000 * rate_hz};
-    r.width = width;
-    r.n_rows = r.n_taps = RESPONSE_SPAN * fs_mhz / r.rate_mhz;
-    r.capacity = r.n_taps + r.n_taps / 2;
-    r.history = arena_take(a, r.capacity * width * sizeof *r.history);
-    r.n_sets = cycle_length(fs_mhz, r.rate_mhz);
-    if (r.n_sets * r.n_taps > MAX_KEPT_WEIGHTS) r.n_sets = 1;
-    r.set_phases = arena_take(a, r.n_sets * sizeof *r.set_phases);
-    if (r.set_phases) memset(r.set_phases, 0xFF, r.n_sets * sizeof *r.set_phases); /* no phase */
-    r.weights_q30 = arena_take(a, r.n_sets * r.n_taps * sizeof *r.weights_q30);
+    resampler r = {.fs_mhz = fs_mhz, .rate_mhz = 1000 * rate_hz, .width = width};
+    r.n_until_output = rows_until_output(&r);
+    while (2 * fs_mhz >= 15 * r.rate_mhz << r.n_halvings) r.n_halvings++;
+    uint32_t row_mhz = r.rate_mhz << r.n_halvings; /* the phase that a row of the last ring adds */
+    r.n_taps = RESPONSE_SPAN * fs_mhz / row_mhz;
+    r.n_slots = round_up(r.n_taps + 1, 2); /* the newest row's partner may be yet to come */
+    r.capacity = r.n_slots << r.n_halvings;
+    for (size_t k = 0; k <= r.n_halvings; k++) {
+        int32_t *rows = arena_take(a, (HALVING_MEMORY + (r.capacity >> k)) * width * sizeof *rows);
+        if (rows) r.rings[k] = rows + HALVING_MEMORY * width;
+    }
+    r.halves = arena_take(a, r.n_slots * 2 * width * sizeof *r.halves);
+
+    r.n_sets = cycle_length(fs_mhz, row_mhz);
+    if (r.n_sets * r.n_slots > MAX_KEPT_SLOTS) r.n_sets = 1;
+    r.set_ages = arena_take(a, r.n_sets * sizeof *r.set_ages);
+    r.weight_bits = 5 * fs_mhz >= 9 * row_mhz ? 16 : 15; /* the response peaks under 0.9 */
+    r.weights = arena_take(a, r.n_sets * 2 * r.n_slots * sizeof *r.weights);
     return r;
 }
 
-int32_t *eaad_resampler_next_row(resampler *r) {
-    if (r->n_rows == r->capacity) {
-        const int32_t *kept = r->history + (r->n_rows - r->n_taps) * r->width;
-        memmove(r->history, kept, r->n_taps * r->width * sizeof *kept);
-        r->n_rows = r->n_taps;
-    }
-    return r->history + r->n_rows++ * r->width;
-}
-
-/* Samples the response at the age of each row, as seen from the output's own moment. */
-static void make_weights(const resampler *r, int32_t *weights_q30) {
-    int64_t spacing_q30 = (int64_t)r->rate_mhz * ONE_Q30 / r->fs_mhz;
-    int64_t age_q30 = (int64_t)(r->rate_mhz - r->phase) * ONE_Q30 / r->fs_mhz;
-    int64_t total_q30 = 0;
-    for (size_t i = r->n_taps; i-- > 0; age_q30 += spacing_q30) {
+/* Samples the response at the age of each row, as seen from the output's own moment. The newest
+ * row's is `age` / fs_mhz of an output. */
+static void make_weights(const resampler *r, uint32_t age, int16_t *weights) {
+    int64_t spacing_q30 = ((int64_t)r->rate_mhz << r->n_halvings) * ONE_Q30 / r->fs_mhz;
+    int64_t age_q30 = (int64_t)age * ONE_Q30 / r->fs_mhz;
+    int16_t *newest = weights + r->n_slots - 1;
+    int32_t total = 0;
+    for (size_t i = 0; i < r->n_taps; i++, age_q30 += spacing_q30) {
         int64_t position_q30 = age_q30 * RESPONSE_STEPS;
         const int32_t *near = RESPONSE_Q30 + (position_q30 >> 30);
         int64_t response_q30 = near[0] + ((near[1] - near[0]) * (position_q30 % ONE_Q30) >> 30);
-        weights_q30[i] = (int32_t)(response_q30 * spacing_q30 >> 30);
-        total_q30 += weights_q30[i];
+        total += *(newest - i) =
+            (int16_t)round_shift(response_q30 * spacing_q30, 60 - r->weight_bits);
     }
     /* An offset can be 10^4 times the signal, so its gain must not vary with the phase at all. */
-    weights_q30[r->n_taps - 1] += (int32_t)(ONE_Q30 - total_q30);
+    *newest = (int16_t)(*newest + (1 << r->weight_bits) - total);
+    memcpy(weights + r->n_slots, weights, r->n_slots * sizeof *weights);
 }
 
-bool eaad_resampler_step(resampler *r, const eeg_kernels *kernels, int32_t *out) {
-    r->phase += r->rate_mhz;
-    if (r->phase < r->fs_mhz) return false;
-    r->phase -= r->fs_mhz;
+static void pass_down(resampler *r, const eeg_kernels *kernels) {
+    size_t first = r->n_passed, end = r->n_rows, width = r->width;
+    for (size_t k = 0; k < r->n_halvings; k++) {
+        first /= 2, end /= 2;
+        kernels->halve(r->rings[k + 1] + first * width, r->rings[k] + 2 * first * width,
+                       end - first, width);
+    }
+    first -= first % 2;
+    kernels->split(r->halves + first * 2 * width, r->rings[r->n_halvings] + first * width,
+                   (end - first + 1) / 2, width);
+    r->n_passed = r->n_rows;
+}
+
+static void start_lap(resampler *r) {
+    size_t kept = HALVING_MEMORY * r->width;
+    for (size_t k = 0; k <= r->n_halvings; k++) {
+        int32_t *before = r->rings[k] - kept;
+        memcpy(before, before + (r->capacity >> k) * r->width, kept * sizeof *before);
+    }
+    r->n_rows = r->n_passed = 0;
+}
+
+static void write_output(resampler *r, const eeg_kernels *kernels, int32_t *out) {
+    size_t n_filled = r->n_rows >> r->n_halvings;
+    size_t n_waiting = r->n_rows - (n_filled << r->n_halvings); /* inputs, for the halvings */
+    uint32_t age = (uint32_t)(n_waiting + 1) * r->rate_mhz - r->phase;
     r->set = r->set + 1 < r->n_sets ? r->set + 1 : 0;
-    int32_t *weights_q30 = r->weights_q30 + r->set * r->n_taps;
-    if (r->set_phases[r->set] != r->phase) make_weights(r, weights_q30);
-    r->set_phases[r->set] = r->phase;
-    const int32_t *oldest = r->history + (r->n_rows - r->n_taps) * r->width;
-    kernels->combine(out, oldest, weights_q30, r->n_taps, r->width);
+    int16_t *weights = r->weights + r->set * 2 * r->n_slots;
+    if (r->set_ages[r->set] != age) make_weights(r, age, weights);
+    r->set_ages[r->set] = age;
+    pair_table halves = {r->halves, 4 * r->width, 2 * r->width};
+    kernels->combine(out, halves, weights + r->n_slots - n_filled, r->weight_bits, r->n_slots / 2);
+}
+
+bool eaad_resampler_advance(resampler *r, const eeg_kernels *kernels, size_t n, int32_t *out) {
+    r->n_rows += n;
+    r->phase += (uint32_t)n * r->rate_mhz;
+    r->n_until_output -= n;
+    bool is_due = r->n_until_output == 0, is_full = r->n_rows == r->capacity;
+    if (is_due || is_full) pass_down(r, kernels);
+    if (is_full) start_lap(r);
+    if (!is_due) return false;
+    r->phase -= r->fs_mhz;
+    r->n_until_output = rows_until_output(r);
+    write_output(r, kernels, out);
     return true;
 }
 
+/* A pair of halves is as large as a value, so split rows have the same columns as the others. */
+static void clear_columns(const resampler *r, void *rows, size_t n_rows, size_t first, size_t n) {
+    for (size_t row = 0; row < n_rows; row++)
+        memset((uint8_t *)rows + (row * r->width + first) * sizeof(int32_t), 0,
+               n * sizeof(int32_t));
+}
+
 void eaad_resampler_clear(resampler *r, size_t first, size_t n) {
-    for (size_t row = 0; row < r->n_rows; row++)
-        memset(r->history + row * r->width + first, 0, n * sizeof *r->history);
+    for (size_t k = 0; k <= r->n_halvings; k++)
+        clear_columns(r, r->rings[k] - HALVING_MEMORY * r->width,
+                      HALVING_MEMORY + (r->capacity >> k), first, n);
+    clear_columns(r, r->halves, r->n_slots, first, n);
 }

@@ -11,14 +11,17 @@ RESPONSE = resampler_table.response()
 
 def resample(x, fs, rate):
     """Output m is the filtered signal at time (m + 1) / rate."""
-    n_out, n_taps = int(len(x) * rate / fs), int(resampler_table.SPAN * fs / rate)
-    times = np.arange(1, n_out + 1) / rate
-    newest = np.ceil(times * fs - 1e-9).astype(int) - 1
+    times = np.arange(1, int(len(x) * rate / fs) + 1) / rate
+    x, step = x - x[0], 1
+    while fs / step >= 7.5 * rate:
+        x, step = signal.lfilter([1, 5, 10, 10, 5, 1], 32, x, axis=0)[1::2], 2 * step
+    n_taps = int(resampler_table.SPAN * fs / step / rate)
+    newest = np.ceil(times * fs - 1e-9).astype(int) // step - 1
     taps = newest[:, None] - np.arange(n_taps)
-    ages = (times[:, None] - taps / fs) * rate
+    ages = (times[:, None] - ((taps + 1) * step - 1) / fs) * rate
     weights = np.interp(ages * resampler_table.STEPS, np.arange(len(RESPONSE)), RESPONSE)
     weights /= weights.sum(axis=1, keepdims=True)
-    padded = np.vstack([x - x[0], np.zeros((n_taps, x.shape[1]))])  # negative taps read zeros
+    padded = np.vstack([x, np.zeros((n_taps, x.shape[1]))])  # negative taps read zeros
     return np.einsum("mt,mtc->mc", weights, padded[taps])
 
 

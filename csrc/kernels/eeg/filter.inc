@@ -1,29 +1,4 @@
-/* Conditioning, with the channels in the lanes. */
-
-enum { COMBINE_OCTETS = 3 }; /* share each weight, and their sums are in flight together */
-
-static inline void combine_octets(int32_t *out, const int32_t *rows, const int32_t *weights_q30,
-                                  size_t n_rows, size_t width, size_t n_octets) {
-    wide sums[COMBINE_OCTETS];
-    for (size_t v = 0; v < n_octets; v++) sums[v] = wide_zero();
-    for (size_t i = 0; i < n_rows; i++, rows += width)
-        for (size_t v = 0; v < n_octets; v++)
-            sums[v] = wide_mac(sums[v], octet_load(rows + v * OCTET), octet_splat(weights_q30[i]));
-    for (size_t v = 0; v < n_octets; v++)
-        octet_store(out + v * OCTET,
-                    octet_clamp(wide_narrow(sums[v], 30 - GUARD_BITS), FILTER_LIMIT));
-}
-
-static void combine(int32_t *out, const int32_t *rows, const int32_t *weights_q30, size_t n_rows,
-                    size_t width) {
-    size_t column = 0;
-    for (; column + COMBINE_OCTETS * OCTET <= width; column += COMBINE_OCTETS * OCTET)
-        combine_octets(out + column, rows + column, weights_q30, n_rows, width, COMBINE_OCTETS);
-    if (width - column == 2 * OCTET)
-        combine_octets(out + column, rows + column, weights_q30, n_rows, width, 2);
-    else if (width > column)
-        combine_octets(out + column, rows + column, weights_q30, n_rows, width, 1);
-}
+/* Conditioning at the working rate, with the channels in the lanes. */
 
 static void filter(int32_t *out, const int32_t *row, size_t width, const biquad *sections,
                    size_t n_sections, int32_t *state) {
@@ -47,14 +22,6 @@ static void filter(int32_t *out, const int32_t *row, size_t width, const biquad 
 }
 
 /* The compiler vectorises the rest well by itself. */
-
-static bool remove_offsets(int32_t *restrict out, const int32_t *samples, const int32_t *offsets,
-                           const int32_t *before, int32_t *restrict changes, size_t n) {
-    int32_t changed = 0;
-    for (size_t i = 0; i < n; i++)
-        changed |= remove_offset(out + i, samples[i], offsets[i], before[i], changes + i);
-    return changed != 0;
-}
 
 static inline uint32_t magnitude(int32_t x) { return (uint32_t)(x < 0 ? -x : x); }
 

@@ -15,6 +15,16 @@ static inline octet octet_splat(int32_t value) {
     return (octet){_mm256_set1_epi32(value), _mm256_set1_epi32(value)};
 }
 static inline octet octet_add(octet a, octet b) { return octet_of(_mm256_add_epi32(a.all, b.all)); }
+static inline octet octet_subtract(octet a, octet b) {
+    return octet_of(_mm256_sub_epi32(a.all, b.all));
+}
+static inline octet octet_unless_lost(octet sample, octet x, octet otherwise) {
+    __m256i lost = _mm256_cmpeq_epi32(sample.all, _mm256_set1_epi32(EAAD_LOST_VALUE));
+    return octet_of(_mm256_blendv_epi8(x.all, otherwise.all, lost));
+}
+static inline octet octet_mark_changes(octet marks, octet a, octet b) {
+    return octet_of(_mm256_or_si256(marks.all, _mm256_xor_si256(a.all, b.all)));
+}
 static inline octet octet_clamp(octet x, int32_t limit) {
     __m256i below = _mm256_min_epi32(x.all, _mm256_set1_epi32(limit));
     return octet_of(_mm256_max_epi32(below, _mm256_set1_epi32(-limit)));
@@ -48,6 +58,7 @@ static inline pair_sums sums_mac(pair_sums sums, pairs a, pairs b) {
     return sums + (pair_sums)_mm256_madd_epi16(a, b);
 }
 static inline uint32_t sums_total(pair_sums sums) { return total_of_32s((__m256i)sums); }
+static inline void sums_store(int32_t *p, pair_sums sums) { store_256(p, (__m256i)sums); }
 static inline void add_four(int64_t *totals, __m128i sums) {
     store_256(totals, _mm256_add_epi64(load_256(totals), _mm256_cvtepi32_epi64(sums)));
 }

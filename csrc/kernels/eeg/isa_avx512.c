@@ -7,6 +7,14 @@ static inline octet octet_load(const int32_t *p) { return _mm512_cvtepi32_epi64(
 static inline void octet_store(int32_t *p, octet x) { store_256(p, _mm512_cvtepi64_epi32(x)); }
 static inline octet octet_splat(int32_t value) { return _mm512_set1_epi32(value); }
 static inline octet octet_add(octet a, octet b) { return _mm512_add_epi32(a, b); }
+static inline octet octet_subtract(octet a, octet b) { return _mm512_sub_epi32(a, b); }
+static inline octet octet_unless_lost(octet sample, octet x, octet otherwise) {
+    octet lost = octet_splat(EAAD_LOST_VALUE);
+    return _mm512_mask_blend_epi32(_mm512_cmpeq_epi32_mask(sample, lost), x, otherwise);
+}
+static inline octet octet_mark_changes(octet marks, octet a, octet b) {
+    return _mm512_or_si512(marks, _mm512_xor_si512(a, b));
+}
 static inline octet octet_clamp(octet x, int32_t limit) {
     return _mm512_max_epi32(_mm512_min_epi32(x, octet_splat(limit)), octet_splat(-limit));
 }
@@ -38,6 +46,7 @@ static inline pair_sums sums_mac(pair_sums sums, pairs a, pairs b) {
 static inline uint32_t sums_total(pair_sums sums) {
     return total_of_32s(_mm256_add_epi32(low_half((__m512i)sums), high_half((__m512i)sums)));
 }
+static inline void sums_store(int32_t *p, pair_sums sums) { _mm512_storeu_si512(p, (__m512i)sums); }
 static inline void add_eight(int64_t *totals, __m256i sums) {
     __m512i sum = _mm512_add_epi64(_mm512_loadu_si512(totals), _mm512_cvtepi32_epi64(sums));
     _mm512_storeu_si512(totals, sum);

@@ -25,6 +25,18 @@ static inline int32x4_t clamp_four(int32x4_t x, int32_t limit) {
 static inline octet octet_add(octet a, octet b) {
     return (octet){vaddq_s32(a.low, b.low), vaddq_s32(a.high, b.high)};
 }
+static inline octet octet_subtract(octet a, octet b) {
+    return (octet){vsubq_s32(a.low, b.low), vsubq_s32(a.high, b.high)};
+}
+static inline octet octet_unless_lost(octet sample, octet x, octet otherwise) {
+    int32x4_t lost = vdupq_n_s32(EAAD_LOST_VALUE);
+    return (octet){vbslq_s32(vceqq_s32(sample.low, lost), otherwise.low, x.low),
+                   vbslq_s32(vceqq_s32(sample.high, lost), otherwise.high, x.high)};
+}
+static inline octet octet_mark_changes(octet marks, octet a, octet b) {
+    return (octet){vorrq_s32(marks.low, veorq_s32(a.low, b.low)),
+                   vorrq_s32(marks.high, veorq_s32(a.high, b.high))};
+}
 static inline octet octet_clamp(octet x, int32_t limit) {
     return (octet){clamp_four(x.low, limit), clamp_four(x.high, limit)};
 }
@@ -66,6 +78,16 @@ static inline pairs pairs_splat(const int16_t *p) {
 static inline void zip_eight(int16_t *out, const int16_t *first, const int16_t *second) {
     vst2q_s16(out, ((int16x8x2_t){{vld1q_s16(first), vld1q_s16(second)}}));
 }
+static inline void split_eight(int16_t *low, int16_t *high, const int32_t *first,
+                               const int32_t *second) {
+    for (int i = 0; i < 8; i += 4) {
+        int32x4_t a = vld1q_s32(first + i), b = vld1q_s32(second + i);
+        int16x8_t lows = vreinterpretq_s16_s32(vsliq_n_s32(a, b, 16));
+        int32x4_t highs = vsliq_n_s32(vshrq_n_s32(a, HALF_BITS), vshrq_n_s32(b, HALF_BITS), 16);
+        vst1q_s16(low + 2 * i, vandq_s16(lows, vdupq_n_s16((1 << HALF_BITS) - 1)));
+        vst1q_s16(high + 2 * i, vreinterpretq_s16_s32(highs));
+    }
+}
 static inline void add_eight_times(int32_t *sums, const int16_t *values, int16_t factor) {
     int16x8_t eight = vld1q_s16(values);
     vst1q_s32(sums, vmlal_n_s16(vld1q_s32(sums), vget_low_s16(eight), factor));
@@ -78,6 +100,9 @@ static inline pair_sums sums_mac(pair_sums sums, pairs a, pairs b) {
 }
 static inline uint32_t sums_total(pair_sums sums) {
     return (uint32_t)vaddvq_s32(vpaddq_s32(sums.low, sums.high));
+}
+static inline void sums_store(int32_t *p, pair_sums sums) {
+    vst1q_s32(p, vpaddq_s32(sums.low, sums.high));
 }
 static inline void sums_add_to(int64_t *totals, pair_sums sums) {
     vst1q_s64(totals, vpadalq_s32(vld1q_s64(totals), sums.low));

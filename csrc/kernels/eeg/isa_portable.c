@@ -27,6 +27,20 @@ static inline octet octet_add(octet a, octet b) {
     for (int i = 0; i < OCTET; i++) a.lane[i] += b.lane[i];
     return a;
 }
+static inline octet octet_subtract(octet a, octet b) {
+    for (int i = 0; i < OCTET; i++) a.lane[i] -= b.lane[i];
+    return a;
+}
+static inline octet octet_unless_lost(octet sample, octet x, octet otherwise) {
+    for (int i = 0; i < OCTET; i++)
+        if (sample.lane[i] == EAAD_LOST_VALUE) x.lane[i] = otherwise.lane[i];
+    return x;
+}
+/* Sets the bits in which `a` and `b` differ. */
+static inline octet octet_mark_changes(octet marks, octet a, octet b) {
+    for (int i = 0; i < OCTET; i++) marks.lane[i] |= a.lane[i] ^ b.lane[i];
+    return marks;
+}
 static inline octet octet_clamp(octet x, int32_t limit) {
     for (int i = 0; i < OCTET; i++) x.lane[i] = saturate(x.lane[i], limit);
     return x;
@@ -59,6 +73,14 @@ static inline pairs pairs_splat(const int16_t *p) { return p; }
 static inline void zip_eight(int16_t *out, const int16_t *first, const int16_t *second) {
     for (int i = 0; i < 8; i++) out[2 * i] = first[i], out[2 * i + 1] = second[i];
 }
+static inline void split_eight(int16_t *low, int16_t *high, const int32_t *first,
+                               const int32_t *second) {
+    for (int i = 0; i < 16; i++) {
+        int32_t value = (i % 2 ? second : first)[i / 2];
+        low[i] = (int16_t)(value & ((1 << HALF_BITS) - 1));
+        high[i] = (int16_t)(value >> HALF_BITS);
+    }
+}
 static inline void add_eight_times(int32_t *sums, const int16_t *values, int16_t factor) {
     for (int i = 0; i < 8; i++)
         sums[i] = (int32_t)((uint32_t)sums[i] + (uint32_t)(values[i] * factor));
@@ -68,6 +90,7 @@ static inline pair_sums sums_mac(pair_sums sums, pairs a, pairs b) {
     return sums + (uint32_t)(a[0] * b[0]) + (uint32_t)(a[1] * b[1]);
 }
 static inline uint32_t sums_total(pair_sums sums) { return sums; }
+static inline void sums_store(int32_t *p, pair_sums sums) { *p = (int32_t)sums; }
 static inline void sums_add_to(int64_t *totals, pair_sums sums) { *totals += (int32_t)sums; }
 
 #define KERNELS eaad_eeg_kernels_portable

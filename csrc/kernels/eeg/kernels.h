@@ -14,7 +14,9 @@ enum {
     OCTET = 8,
     FILTER_LIMIT = 1 << 28, /* 7 times this, the most that a biquad can add up to, fits an int32 */
     GUARD_BITS = 3,         /* below the input's last bit, to hold the filters' rounding noise */
-    PRODUCT_ROWS = 8,       /* every instruction set's tile divides these two */
+    HALF_BITS = 13,         /* a sample has twice as many */
+    HALVING_MEMORY = 4,
+    PRODUCT_ROWS = 8, /* every instruction set's tile divides these two */
     PRODUCT_COLUMNS = 16,
     PRODUCT_STEPS = 64, /* 64 pairs of 13-bit products fit an int32 */
     OUTPUT_SHIFT = 8,   /* a filter's output has 23 bits after this; 2^16 squares fit an int64 */
@@ -51,24 +53,22 @@ static inline size_t panel_offset(size_t panel) { return OCTET * OCTET * panel *
 /* The reciprocal of a square root in (0, 1]; false if it is too small to be trusted. */
 bool eaad_invert_pivot(int32_t square_q30, reciprocal *inverse);
 
-/* out = sample - offset, each saturating at EAAD_MAX_SAMPLE, or `before` for a lost value. ORs the
- * bits that differ from `before` into `changes`, and returns them. */
-static inline int32_t remove_offset(int32_t *out, int32_t sample, int32_t offset, int32_t before,
-                                    int32_t *changes) {
-    int32_t swing = clamp32(clamp32(sample, EAAD_MAX_SAMPLE) - offset, EAAD_MAX_SAMPLE);
-    int32_t value = *out = sample == EAAD_LOST_VALUE ? before : swing;
-    *changes |= value ^ before;
-    return value ^ before;
-}
-
 typedef struct {
-    /* `remove_offset` on a row. Says if anything changed. */
-    bool (*remove_offsets)(int32_t *out, const int32_t *samples, const int32_t *offsets,
-                           const int32_t *before, int32_t *changes, size_t n);
-    /* out[width] = the weighted sum of rows[n_rows][width], with GUARD_BITS; width is a multiple
-     * of 8. */
-    void (*combine)(int32_t *out, const int32_t *rows, const int32_t *weights_q30, size_t n_rows,
-                    size_t width);
+    /* rows[n_rows][width] = samples[n_rows][n] - offsets, each saturating at EAAD_MAX_SAMPLE. A
+     * lost value repeats the row before. Each bit that differs from the row before is set in
+     * `changes`. */
+    void (*remove_offsets)(int32_t *rows, size_t width, const int32_t *samples, size_t n,
+                           size_t n_rows, const int32_t *offsets, int32_t *changes);
+    /* Each row of `out` is a binomial mean of two more `rows` and the HALVING_MEMORY before them.
+     */
+    void (*halve)(int32_t *out, const int32_t *rows, size_t n_out, size_t width);
+    /* Two rows at a time become 2 * width pairs: their low HALF_BITS, and then their high ones. */
+    void (*split)(int16_t *halves, const int32_t *rows, size_t n_steps, size_t width);
+    /* out[width] = the weighted sum of the split rows, with GUARD_BITS. The weights have 15 or 16
+     * fraction bits, and their magnitudes add up to under 4. `out` needs twice the room. */
+    void (*combine)(int32_t *out, pair_table halves, const int16_t *weights, int weight_bits,
+                    size_t n_steps);
+
     /* Steps a cascade once on each of `width` columns. Saturates at FILTER_LIMIT. */
     void (*filter)(int32_t *out, const int32_t *row, size_t width, const biquad *sections,
                    size_t n_sections, int32_t *state);

@@ -1,10 +1,13 @@
 /* Ends each isa_*.c file, which has defined the primitives and named its table KERNELS. */
+#include "intake.inc"
 #include "filter.inc"
 #include "products.inc"
 #include "cholesky.inc"
 
 const eeg_kernels KERNELS = {
     .remove_offsets = remove_offsets,
+    .halve = halve,
+    .split = split,
     .combine = combine,
     .filter = filter,
     .distance = distance,

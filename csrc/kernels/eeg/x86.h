@@ -24,6 +24,15 @@ static inline void zip_eight(int16_t *out, const int16_t *first, const int16_t *
     _mm_storeu_si128((__m128i *)out + 1, _mm_unpackhi_epi16(a, b));
 }
 
+static inline void split_eight(int16_t *low, int16_t *high, const int32_t *first,
+                               const int32_t *second) {
+    __m256i a = load_256(first), b = load_256(second);
+    __m256i lows = _mm256_blend_epi16(a, _mm256_slli_epi32(b, 16), 0xAA);
+    store_256(low, _mm256_and_si256(lows, _mm256_set1_epi16((1 << HALF_BITS) - 1)));
+    store_256(high, _mm256_blend_epi16(_mm256_srai_epi32(a, HALF_BITS),
+                                       _mm256_slli_epi32(b, 16 - HALF_BITS), 0xAA));
+}
+
 static inline void add_eight_times(int32_t *sums, const int16_t *values, int16_t factor) {
     __m256i low_halves = _mm256_cvtepu16_epi32(_mm_loadu_si128((const __m128i *)values));
     __m256i products = _mm256_madd_epi16(low_halves, _mm256_set1_epi16(factor));
