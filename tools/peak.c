@@ -24,7 +24,6 @@ enum { CHANNELS = 64, ROW = 2 * (CHANNELS + 8), TAPS = 64, WIDTH = 24, ORDER = 9
     }
 PEAK(peak_pairs, _mm256_madd_epi16, _mm256_add_epi32)
 PEAK(peak_q15, _mm256_mulhrs_epi16, _mm256_add_epi16)
-PEAK(peak_wide, _mm256_mul_epi32, _mm256_add_epi64)
 
 static void peak_floats(void) {
     __m256 x = _mm256_setzero_ps(), sums[CHAINS] = {0};
@@ -38,7 +37,7 @@ static void peak_floats(void) {
 }
 
 /* No kernel's speed depends on its values, so most are left at 0. */
-static _Alignas(64) int16_t shorts[1 << 15];
+static _Alignas(64) int16_t shorts[1 << 15], short_panels[ORDER * ORDER];
 static _Alignas(64) int32_t panels[ORDER * ORDER];
 static _Alignas(64) int64_t sums[CHANNELS * CHANNELS];
 static const eeg_kernels *eeg;
@@ -63,7 +62,7 @@ static void add_products(void) {
 static void factor_rows(void) {
     static const int32_t identity[OCTET + ORDER] = {[OCTET] = 1 << 28};
     static reciprocal pivots[ORDER];
-    cholesky factor = {ORDER, ORDER / OCTET, panels, pivots};
+    cholesky factor = {ORDER, ORDER / OCTET, 0, INT64_MAX, panels, short_panels, pivots};
     for (size_t first = 0; first < ORDER; first += FACTOR_ROWS) {
         const int32_t *rows[FACTOR_ROWS];
         for (size_t r = 0; r < FACTOR_ROWS; r++) rows[r] = identity + OCTET - (first + r) % OCTET;
@@ -101,8 +100,8 @@ int main(void) {
             peak_pairs, 16);
     compare("`add_products`, the covariance of 64 channels, 16 bits", add_products,
             2 * PRODUCT_STEPS * CHANNELS * CHANNELS, peak_pairs, 16);
-    compare("`factor_rows`, its Cholesky factor, 32 bits", factor_rows,
-            (double)ORDER * ORDER * ORDER / 6, peak_wide, 4);
+    compare("`factor_rows`, its Cholesky factor, 16 bits", factor_rows,
+            (double)ORDER * ORDER * ORDER / 6, peak_pairs, 16);
     compare("float32, as BLAS has it, against the 16-bit peak", peak_floats, 8 * CHAINS * STEPS,
             peak_pairs, 16);
 }

@@ -8,6 +8,9 @@ enum {
     MIN_SHRINKAGE_Q30 = ONE_Q30 / 1024,
     MIN_DIAGONAL = 16, /* any less is the rounding of the means */
     MIN_PIVOT_SQUARE_Q30 = 64,
+    /* Short rows move the solution by about 2^-18 of the root of their squared pivots over the
+     * ridge. An allowance of 2^20 squared ridges holds that to 0.4 %. */
+    ALLOWANCE_BITS = 20,
     SILENT_SHARE = 32, /* a channel with less than this part of the mean power was mostly out */
     /* Band-passed samples are far from independent, and the textbook weight, which counts them all,
      * shrinks far too little. This many count instead: a base, and one in so many. */
@@ -32,6 +35,8 @@ solver eaad_solver_lay_out(arena *a, const eaad_learner_config *config) {
     s.right_side = arena_take(a, n * sizeof *s.right_side);
     s.solution = arena_take(a, padded * sizeof *s.solution);
     s.factor.panels = arena_take(a, panel_offset(padded / OCTET) * sizeof(int32_t));
+    size_t n_short_panels = round_up(n, PRODUCT_COLUMNS) / PRODUCT_COLUMNS;
+    s.factor.short_panels = arena_take(a, short_panel_offset(n_short_panels) * sizeof(int16_t));
     s.factor.inverse_pivots = arena_take(a, padded * sizeof(reciprocal));
     return s;
 }
@@ -165,7 +170,8 @@ void eaad_solver_start_factoring(solver *s, const lagged_sums *sums, const uint8
     choose_channels(s, sums, health);
     int64_t squares_q32 = s->n_channels ? fill_strip(s, sums) : 0;
     if (squares_q32) add_ridge(s, squares_q32, sums->n_samples);
-    s->n_factored = s->n_forward = s->n_backward = 0;
+    s->factor.allowance_q30 = (int64_t)s->ridge_q30 * s->ridge_q30 >> (30 - ALLOWANCE_BITS);
+    s->factor.n_short = s->n_factored = s->n_forward = s->n_backward = 0;
     s->state = squares_q32 ? SOLVER_BUSY : SOLVER_FAILED;
 }
 

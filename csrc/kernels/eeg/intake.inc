@@ -44,9 +44,12 @@ static void halve(int32_t *restrict out, const int32_t *rows, size_t n_out, size
 }
 
 static void split(int16_t *halves, const int32_t *rows, size_t n_steps, size_t width) {
-    for (size_t step = 0; step < n_steps; step++, halves += 4 * width, rows += 2 * width)
-        for (size_t i = 0; i < width; i += OCTET)
-            split_eight(halves + 2 * i, halves + 2 * (width + i), rows + i, rows + width + i);
+    for (size_t step = 0; step < n_steps; step++, halves += 4 * width, rows += 2 * width) {
+        for (size_t i = 0; i < width; i += OCTET) {
+            zip_bits(halves + 2 * i, rows + i, rows + width + i, 0, (1 << HALF_BITS) - 1);
+            zip_bits(halves + 2 * (width + i), rows + i, rows + width + i, HALF_BITS, ~0);
+        }
+    }
 }
 
 enum { COMBINE_GROUPS = 3 }; /* of columns: they share each weight, and are in flight together */

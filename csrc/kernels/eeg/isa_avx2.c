@@ -25,6 +25,10 @@ static inline octet octet_unless_lost(octet sample, octet x, octet otherwise) {
 static inline octet octet_mark_changes(octet marks, octet a, octet b) {
     return octet_of(_mm256_or_si256(marks.all, _mm256_xor_si256(a.all, b.all)));
 }
+static inline octet octet_round(octet x, int32_t last_bit) {
+    __m256i raised = _mm256_add_epi32(x.all, _mm256_set1_epi32(last_bit / 2));
+    return octet_of(_mm256_and_si256(raised, _mm256_set1_epi32(-last_bit)));
+}
 static inline octet octet_clamp(octet x, int32_t limit) {
     __m256i below = _mm256_min_epi32(x.all, _mm256_set1_epi32(limit));
     return octet_of(_mm256_max_epi32(below, _mm256_set1_epi32(-limit)));

@@ -15,6 +15,9 @@ static inline octet octet_unless_lost(octet sample, octet x, octet otherwise) {
 static inline octet octet_mark_changes(octet marks, octet a, octet b) {
     return _mm512_or_si512(marks, _mm512_xor_si512(a, b));
 }
+static inline octet octet_round(octet x, int32_t last_bit) {
+    return _mm512_and_si512(octet_add(x, octet_splat(last_bit / 2)), octet_splat(-last_bit));
+}
 static inline octet octet_clamp(octet x, int32_t limit) {
     return _mm512_max_epi32(_mm512_min_epi32(x, octet_splat(limit)), octet_splat(-limit));
 }

@@ -37,6 +37,11 @@ static inline octet octet_mark_changes(octet marks, octet a, octet b) {
     return (octet){vorrq_s32(marks.low, veorq_s32(a.low, b.low)),
                    vorrq_s32(marks.high, veorq_s32(a.high, b.high))};
 }
+static inline octet octet_round(octet x, int32_t last_bit) {
+    x = octet_add(x, octet_splat(last_bit / 2));
+    return (octet){vandq_s32(x.low, vdupq_n_s32(-last_bit)),
+                   vandq_s32(x.high, vdupq_n_s32(-last_bit))};
+}
 static inline octet octet_clamp(octet x, int32_t limit) {
     return (octet){clamp_four(x.low, limit), clamp_four(x.high, limit)};
 }
@@ -78,14 +83,12 @@ static inline pairs pairs_splat(const int16_t *p) {
 static inline void zip_eight(int16_t *out, const int16_t *first, const int16_t *second) {
     vst2q_s16(out, ((int16x8x2_t){{vld1q_s16(first), vld1q_s16(second)}}));
 }
-static inline void split_eight(int16_t *low, int16_t *high, const int32_t *first,
-                               const int32_t *second) {
+static inline void zip_bits(int16_t *out, const int32_t *first, const int32_t *second, int shift,
+                            int16_t mask) {
     for (int i = 0; i < 8; i += 4) {
-        int32x4_t a = vld1q_s32(first + i), b = vld1q_s32(second + i);
-        int16x8_t lows = vreinterpretq_s16_s32(vsliq_n_s32(a, b, 16));
-        int32x4_t highs = vsliq_n_s32(vshrq_n_s32(a, HALF_BITS), vshrq_n_s32(b, HALF_BITS), 16);
-        vst1q_s16(low + 2 * i, vandq_s16(lows, vdupq_n_s16((1 << HALF_BITS) - 1)));
-        vst1q_s16(high + 2 * i, vreinterpretq_s16_s32(highs));
+        int32x4_t both = vsliq_n_s32(vshlq_s32(vld1q_s32(first + i), vdupq_n_s32(-shift)),
+                                     vshlq_s32(vld1q_s32(second + i), vdupq_n_s32(-shift)), 16);
+        vst1q_s16(out + 2 * i, vandq_s16(vreinterpretq_s16_s32(both), vdupq_n_s16(mask)));
     }
 }
 static inline void add_eight_times(int32_t *sums, const int16_t *values, int16_t factor) {

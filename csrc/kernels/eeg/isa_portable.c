@@ -41,6 +41,12 @@ static inline octet octet_mark_changes(octet marks, octet a, octet b) {
     for (int i = 0; i < OCTET; i++) marks.lane[i] |= a.lane[i] ^ b.lane[i];
     return marks;
 }
+/* To the nearest multiple of `last_bit`, a power of two. */
+static inline octet octet_round(octet x, int32_t last_bit) {
+    for (int i = 0; i < OCTET; i++)
+        x.lane[i] = (int32_t)((uint32_t)x.lane[i] + (uint32_t)last_bit / 2) & -last_bit;
+    return x;
+}
 static inline octet octet_clamp(octet x, int32_t limit) {
     for (int i = 0; i < OCTET; i++) x.lane[i] = saturate(x.lane[i], limit);
     return x;
@@ -73,13 +79,11 @@ static inline pairs pairs_splat(const int16_t *p) { return p; }
 static inline void zip_eight(int16_t *out, const int16_t *first, const int16_t *second) {
     for (int i = 0; i < 8; i++) out[2 * i] = first[i], out[2 * i + 1] = second[i];
 }
-static inline void split_eight(int16_t *low, int16_t *high, const int32_t *first,
-                               const int32_t *second) {
-    for (int i = 0; i < 16; i++) {
-        int32_t value = (i % 2 ? second : first)[i / 2];
-        low[i] = (int16_t)(value & ((1 << HALF_BITS) - 1));
-        high[i] = (int16_t)(value >> HALF_BITS);
-    }
+/* The same with 16 bits of each value, from `shift` up, and masked. */
+static inline void zip_bits(int16_t *out, const int32_t *first, const int32_t *second, int shift,
+                            int16_t mask) {
+    for (int i = 0; i < 16; i++)
+        out[i] = (int16_t)((i % 2 ? second : first)[i / 2] >> shift & mask);
 }
 static inline void add_eight_times(int32_t *sums, const int16_t *values, int16_t factor) {
     for (int i = 0; i < 8; i++)

@@ -20,7 +20,7 @@ enum {
     PRODUCT_COLUMNS = 16,
     PRODUCT_STEPS = 64, /* 64 pairs of 13-bit products fit an int32 */
     OUTPUT_SHIFT = 8,   /* a filter's output has 23 bits after this; 2^16 squares fit an int64 */
-    FACTOR_ROWS = 4
+    FACTOR_ROWS = OCTET
 };
 
 /* y = b0 (x + x2) + b1 x1 + a1 y1 + a2 y2, in Q29. */
@@ -41,14 +41,21 @@ typedef struct {
 } reciprocal;
 
 /* The upper Cholesky factor, in Q30, packed in panels of 8 columns so that the inner loop walks
- * straight through memory. */
+ * straight through memory.
+ *
+ * Its first rows are short: rounded to Q16, and kept as pairs too, which multiply four times as
+ * fast. Later rows make up for the rounding, all but a part in proportion to each row's pivot. So
+ * rows are short while their squared pivots stay within an allowance. */
 typedef struct {
-    size_t n, n_panels;
+    size_t n, n_panels, n_short;
+    int64_t allowance_q30;
     int32_t *panels;
+    int16_t *short_panels; /* of PRODUCT_COLUMNS columns */
     reciprocal *inverse_pivots;
 } cholesky;
 
 static inline size_t panel_offset(size_t panel) { return OCTET * OCTET * panel * (panel + 1) / 2; }
+static inline size_t short_panel_offset(size_t panel) { return 4 * panel_offset(panel); }
 
 /* The reciprocal of a square root in (0, 1]; false if it is too small to be trusted. */
 bool eaad_invert_pivot(int32_t square_q30, reciprocal *inverse);
@@ -98,7 +105,7 @@ typedef struct {
                           size_t n, int shift);
     /* Factors FACTOR_ROWS rows from `first`; false on a bad pivot.
      * matrix_rows[r] points to its row's entry in the first column of the diagonal's panel. */
-    bool (*factor_rows)(const cholesky *factor, size_t first, const int32_t *const *matrix_rows);
+    bool (*factor_rows)(cholesky *factor, size_t first, const int32_t *const *matrix_rows);
     /* A panel's 8 columns, above its diagonal block, times x, in Q30. */
     void (*panel_times)(int32_t *out, const cholesky *factor, size_t panel, const int32_t *x);
     /* Row `row` of the factor times x[n_panels * 8], in Q60. */

@@ -38,9 +38,8 @@ static void pair_up(int16_t *out, size_t stride, const int16_t *rows, size_t n, 
 }
 
 /* One tile's sums stay in registers over all the steps. */
-static inline void add_tile(int64_t *sums, size_t width, pair_table a, pair_table b,
-                            size_t n_steps) {
-    pair_sums tile[TILE_ROWS][TILE_VECTORS];
+static inline void multiply_tile(pair_sums tile[TILE_ROWS][TILE_VECTORS], pair_table a,
+                                 pair_table b, size_t n_steps) {
     for (size_t i = 0; i < TILE_ROWS; i++)
         for (size_t v = 0; v < TILE_VECTORS; v++) tile[i][v] = sums_zero();
     for (size_t step = 0; step < n_steps; step++) {
@@ -50,16 +49,22 @@ static inline void add_tile(int64_t *sums, size_t width, pair_table a, pair_tabl
                 tile[i][v] = sums_mac(tile[i][v], pairs_splat(left + 2 * i),
                                       pairs_load(right + 2 * PAIR_LANES * v));
     }
-    for (size_t i = 0; i < TILE_ROWS; i++)
-        for (size_t v = 0; v < TILE_VECTORS; v++)
-            sums_add_to(sums + i * width + PAIR_LANES * v, tile[i][v]);
+}
+
+static inline pair_table columns_from(pair_table table, size_t first) {
+    return (pair_table){table.values + 2 * first, table.stride, table.n - first};
 }
 
 static void add_products(int64_t *sums, size_t width, pair_table a, pair_table b, size_t n_steps) {
-    for (size_t j = 0; j < b.n; j += TILE_VECTORS * PAIR_LANES)
-        for (size_t i = 0; i < a.n; i += TILE_ROWS)
-            add_tile(sums + i * width + j, width, (pair_table){a.values + 2 * i, a.stride, a.n},
-                     (pair_table){b.values + 2 * j, b.stride, b.n}, n_steps);
+    for (size_t column = 0; column < b.n; column += TILE_VECTORS * PAIR_LANES) {
+        for (size_t row = 0; row < a.n; row += TILE_ROWS) {
+            pair_sums tile[TILE_ROWS][TILE_VECTORS];
+            multiply_tile(tile, columns_from(a, row), columns_from(b, column), n_steps);
+            for (size_t i = 0; i < TILE_ROWS; i++)
+                for (size_t v = 0; v < TILE_VECTORS; v++)
+                    sums_add_to(sums + (row + i) * width + column + PAIR_LANES * v, tile[i][v]);
+        }
+    }
 }
 
 static void add_outer(int32_t *restrict sums, const int16_t *a, size_t n_a, const int16_t *b,

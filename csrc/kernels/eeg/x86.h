@@ -24,13 +24,11 @@ static inline void zip_eight(int16_t *out, const int16_t *first, const int16_t *
     _mm_storeu_si128((__m128i *)out + 1, _mm_unpackhi_epi16(a, b));
 }
 
-static inline void split_eight(int16_t *low, int16_t *high, const int32_t *first,
-                               const int32_t *second) {
-    __m256i a = load_256(first), b = load_256(second);
-    __m256i lows = _mm256_blend_epi16(a, _mm256_slli_epi32(b, 16), 0xAA);
-    store_256(low, _mm256_and_si256(lows, _mm256_set1_epi16((1 << HALF_BITS) - 1)));
-    store_256(high, _mm256_blend_epi16(_mm256_srai_epi32(a, HALF_BITS),
-                                       _mm256_slli_epi32(b, 16 - HALF_BITS), 0xAA));
+static inline void zip_bits(int16_t *out, const int32_t *first, const int32_t *second, int shift,
+                            int16_t mask) {
+    __m256i both = _mm256_blend_epi16(_mm256_srai_epi32(load_256(first), shift),
+                                      _mm256_slli_epi32(load_256(second), 16 - shift), 0xAA);
+    store_256(out, _mm256_and_si256(both, _mm256_set1_epi16(mask)));
 }
 
 static inline void add_eight_times(int32_t *sums, const int16_t *values, int16_t factor) {
