@@ -18,14 +18,14 @@ def response() -> np.ndarray:
 
 
 def header() -> str:
-    values = ", ".join(str(round(value * 2**22) * 2**8) for value in response())
+    values = ", ".join(str(round(value * 2**15)) for value in response())
     rows = textwrap.fill(values, 100, initial_indent="    ", subsequent_indent="    ")
     return f"""\
 /* Written by tools/resampler_table.py. */
 enum {{ RESPONSE_SPAN = {SPAN}, RESPONSE_STEPS = {STEPS} }};
 
 /* clang-format off */
-static const int32_t RESPONSE_Q30[RESPONSE_SPAN * RESPONSE_STEPS + 2] = {{
+static const int16_t RESPONSE_Q15[RESPONSE_SPAN * RESPONSE_STEPS + 2] = {{
 {rows}}};
 /* clang-format on */
 """

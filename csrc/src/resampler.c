@@ -46,8 +46,9 @@ static void make_weights(const resampler *r, uint32_t age, int16_t *weights) {
     int32_t total = 0;
     for (size_t i = 0; i < r->n_taps; i++, age_q30 += spacing_q30) {
         int64_t position_q30 = age_q30 * RESPONSE_STEPS;
-        const int32_t *near = RESPONSE_Q30 + (position_q30 >> 30);
-        int64_t response_q30 = near[0] + ((near[1] - near[0]) * (position_q30 % ONE_Q30) >> 30);
+        const int16_t *near = RESPONSE_Q15 + (position_q30 >> 30);
+        int64_t rise_q30 = (near[1] - near[0]) * (position_q30 % ONE_Q30) >> 15;
+        int64_t response_q30 = near[0] * ONE_Q15 + rise_q30;
         total += *(newest - i) =
             (int16_t)round_shift(response_q30 * spacing_q30, 60 - r->weight_bits);
     }

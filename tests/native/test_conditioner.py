@@ -71,6 +71,27 @@ def test_mains_and_its_aliases_fall_by_60_db(front_end, probe_hz, fs, mains_hz):
     assert out.var() - probe**2 / 2 < probe**2 / 2
 
 
+@pytest.mark.parametrize("fs", [125, 200, 239, 240, 250.33, 500, 960, 1000, 2048])
+def test_the_resampler_stops_what_would_alias_by_70_db(fs):
+    """Each channel has one tone that would land at 10 Hz, 1000 times the size of the last's."""
+    folds = (32 * np.arange(1, 33)[:, None] + [-10, 10]).ravel()
+    eeg = np.column_stack(
+        [*(1e4 * tone(hz, fs, 8) for hz in folds[folds < fs / 2]), tone(10, fs, 8)]
+    )
+    eeg[:, -1] *= 10
+    rows = condition(eeg, fs, FrontEnd(32, 2, ((1, 15),)))[0][-128:]
+    *aliases, probe = (amplitude(column, 10, 32) for column in rows.T)
+    assert probe > 100
+    assert max(aliases) < probe * 10 ** (-10 / 20)
+
+
+@pytest.mark.parametrize("fs", [240, 500, 1920])
+def test_halving_takes_little_off_the_pass_band(fs):
+    eeg = 20 * np.column_stack([tone(3, fs, 8), tone(10.5, fs, 8)])
+    rows = condition(eeg, fs, FrontEnd(32, 4, ((1, 15),)))[0][-128:]
+    assert 10 ** (-0.7 / 20) < amplitude(rows[:, 1], 10.5, 32) / amplitude(rows[:, 0], 3, 32) < 1.01
+
+
 def test_no_notch_is_cut_where_there_is_no_hum():
     noise = np.random.default_rng(2).normal(0, 20, (125 * 120, 8))
     power = np.mean(np.abs(np.fft.rfft(condition(noise, 125)[0], axis=0)) ** 2, axis=1)
@@ -90,8 +111,11 @@ def test_input_past_the_range_saturates():
     assert np.corrcoef(*(condition(size * square, 250)[0].T for size in (1e3, 1e30)))[0, 1] > 0.99
 
 
-@pytest.mark.parametrize(("front_end", "n_channels"), [(SPEECH, 1), (BANK, 23), (SPEECH, 128)])
-def test_output_is_identical_across_splits_and_isas(isa, front_end, n_channels):
+@pytest.mark.parametrize(
+    ("front_end", "n_channels", "fs"),
+    [(SPEECH, 1, 125), (BANK, 23, 125), (SPEECH, 128, 125), (SPEECH, 9, 250), (BANK, 7, 999)],
+)
+def test_output_is_identical_across_splits_and_isas(isa, front_end, n_channels, fs):
     rng = np.random.default_rng(3)
     eeg = rng.integers(-(2**31), 2**31, (900, n_channels), np.int32) >> np.repeat([18, 0, 12], 300)[
         :, None
@@ -99,8 +123,8 @@ def test_output_is_identical_across_splits_and_isas(isa, front_end, n_channels):
     envelopes = rng.integers(0, 2**25, (900, 2), np.int32)
     mask = rng.choice(np.uint8([3] * 20 + [0, 1, 2]), 900)
     mask[400:430] = 0
-    whole = Conditioner(front_end, 125, n_channels, 2, Isa.PORTABLE).process(eeg, envelopes, mask)
-    conditioner = Conditioner(front_end, 125, n_channels, 2, isa)
+    whole = Conditioner(front_end, fs, n_channels, 2, Isa.PORTABLE).process(eeg, envelopes, mask)
+    conditioner = Conditioner(front_end, fs, n_channels, 2, isa)
     parts = np.split(np.arange(900), np.sort(rng.integers(0, 900, 40)))
     blocks = [conditioner.process(eeg[part], envelopes[part], mask[part]) for part in parts]
     for expected, pieces in zip(whole, zip(*blocks, strict=True), strict=True):
@@ -121,15 +145,14 @@ def test_a_short_loss_is_bridged_and_a_gap_restarts_without_a_step():
     assert np.abs(rows).max() < 700
 
 
+@pytest.mark.parametrize("fs", [125, 500])
 @pytest.mark.parametrize("mains_hz", [50, 60])
-def test_bridging_makes_no_spike_of_hum(mains_hz):
+def test_bridging_makes_no_spike_of_hum(mains_hz, fs):
     rng = np.random.default_rng(6)
-    eeg = (
-        np.cumsum(rng.normal(0, 3, (125 * 20, 4)), axis=0) + 2000 * tone(mains_hz, 125, 20)[:, None]
-    )
+    eeg = np.cumsum(rng.normal(0, 3, (fs * 20, 4)), axis=0) + 2000 * tone(mains_hz, fs, 20)[:, None]
     holed = eeg.copy()
-    holed[100::37] = np.nan
-    assert np.corrcoef(*(condition(x, 125)[0][64:].ravel() for x in (eeg, holed)))[0, 1] > 0.99
+    holed[fs - 25 :: 37] = np.nan
+    assert np.corrcoef(*(condition(x, fs)[0][64:].ravel() for x in (eeg, holed)))[0, 1] > 0.99
 
 
 def test_the_level_survives_a_burst():
@@ -149,7 +172,7 @@ def test_an_impossible_band_is_refused(band):
 def test_the_resampler_table_is_what_its_tool_makes():
     header = Path(__file__).parents[2] / "csrc" / "src" / "resampler_table.h"
     table = np.array(header.read_text().split("= {")[1].split("}")[0].split(","), float)
-    np.testing.assert_allclose(table / 2**30, resampler_table.response(), atol=1e-5)
+    np.testing.assert_allclose(table, 2**15 * resampler_table.response(), rtol=0, atol=0.51)
 
 
 @pytest.mark.parametrize("odd", [0, 2.0**19, -(2.0**19), np.nan, np.inf])

@@ -79,6 +79,17 @@ def test_solution_matches_dense_float_algebra_on_every_isa(isa, seed):
     np.testing.assert_array_equal(weights, solve(Isa.PORTABLE))
 
 
+@pytest.mark.parametrize("repeats", [1, 3, 10, 30, 100])
+def test_short_rows_cost_no_accuracy_as_the_ridge_fades(repeats):
+    eeg, envelope = listening(np.random.default_rng(4), 6000, 40)
+    learner = Learner(40, 9)
+    learner.add(eeg, envelope)
+    learner.label(0)
+    learner.restore(learner.statistics() * repeats)
+    covariance, cross, n = float_engine.moments(eeg, envelope[:, 0])
+    assert cosine(learner.solve(), float_engine.solve(covariance, cross, n * repeats)) > 0.99999
+
+
 def test_a_month_of_one_loud_channel_and_copies_of_another_still_solves():
     eeg, envelope = listening(np.random.default_rng(2), 2000, 16)
     eeg[:, 0] *= 8
