@@ -51,7 +51,7 @@ static int64_t typical(const health *h, const int32_t *levels) {
 static void learn_usual_level(health *h, size_t c, bool loud) {
     int32_t *usual = &h->usual_levels[c];
     if (!loud && (h->strikes[c] == 0 || h->levels[c] < *usual))
-        *usual += (h->levels[c] - *usual) / h->n_checks;
+        *usual += (int32_t)mul_q30(h->levels[c] - *usual, h->check_share_q30);
     else if (h->n_good == 0) /* perhaps it is the past that was wrong */
         *usual += *usual < h->levels[c] ? *usual / CREEP_CHECKS + 1 : 0;
 }
@@ -72,8 +72,10 @@ void eaad_health_step(health *h, const int32_t *swings, const int32_t *offsets) 
     if (++h->n_rows < h->rows_per_check) return;
     h->n_rows = 0;
     h->n_checks += h->n_checks < MEMORY_CHECKS;
+    h->check_share_q30 = ONE_Q30 / h->n_checks;
+    int32_t row_share_q30 = ONE_Q30 / (int32_t)h->rows_per_check;
     for (size_t c = 0; c < h->n_channels; c++)
-        h->levels[c] = saturate(h->magnitudes[c] / h->rows_per_check, FILTER_LIMIT);
+        h->levels[c] = (int32_t)(h->magnitudes[c] * row_share_q30 >> 30);
 
     /* When all channels grow together the wearer is moving, and no electrode is to blame. */
     int64_t usual = typical(h, h->usual_levels);

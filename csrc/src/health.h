@@ -9,7 +9,7 @@ typedef struct {
     size_t n_channels, n_good;
     uint32_t rows_per_check, n_rows;
     int32_t noisy_ratio;
-    int32_t n_checks;
+    int32_t n_checks, check_share_q30; /* in the usual levels */
     /* For the caller to gather, per channel, between checks. */
     int32_t *changes;    /* not 0 if the input has changed */
     int64_t *magnitudes; /* the sum of the filtered signal's */
