@@ -73,6 +73,7 @@ set(sources
     csrc/src/riemannian.c
     csrc/src/self_taught.c
     csrc/src/sender.c
+    csrc/src/smoother.c
     csrc/src/solver.c
     csrc/src/stanet.c
     csrc/src/stanet_decoder.c

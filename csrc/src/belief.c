@@ -2,13 +2,18 @@
 
 #include "fixed.h"
 
-static belief normalised(const int64_t *weights, size_t n) {
-    belief b = {{0}};
+static void normalise(int32_t *p_q30, const int64_t *weights, size_t n) {
     int64_t total = 0;
     for (size_t k = 0; k < n; k++) total += weights[k];
     for (size_t k = 0; k < n; k++)
-        b.p_q30[k] = (int32_t)clamp64(eaad_ratio(weights[k], total, 30), 1, ONE_Q30);
-    return b;
+        p_q30[k] = (int32_t)clamp64(eaad_ratio(weights[k], total, 30), 1, ONE_Q30);
+}
+
+void eaad_softmax(int32_t *p_q30, const int32_t *log_likelihoods_q16, size_t n) {
+    int64_t weights[EAAD_MAX_DIRECTIONS];
+    int64_t best_q16 = log_likelihoods_q16[index_of_largest(log_likelihoods_q16, n)];
+    for (size_t k = 0; k < n; k++) weights[k] = exp_q30(log_likelihoods_q16[k] - best_q16);
+    normalise(p_q30, weights, n);
 }
 
 belief eaad_belief_even(size_t n) {
@@ -18,16 +23,16 @@ belief eaad_belief_even(size_t n) {
 }
 
 belief eaad_belief_of(const int32_t *log_likelihoods_q16, size_t n) {
-    int64_t weights[EAAD_MAX_TALKERS], best_q16 = log_likelihoods_q16[0];
-    for (size_t k = 1; k < n; k++) best_q16 = max64(best_q16, log_likelihoods_q16[k]);
-    for (size_t k = 0; k < n; k++) weights[k] = exp_q30(log_likelihoods_q16[k] - best_q16);
-    return normalised(weights, n);
+    belief b = {{0}};
+    eaad_softmax(b.p_q30, log_likelihoods_q16, n);
+    return b;
 }
 
 belief eaad_belief_times(belief a, belief b, size_t n) {
     int64_t weights[EAAD_MAX_TALKERS];
     for (size_t k = 0; k < n; k++) weights[k] = (int64_t)a.p_q30[k] * b.p_q30[k];
-    return normalised(weights, n);
+    normalise(a.p_q30, weights, n);
+    return a;
 }
 
 int32_t eaad_belief_keep_q30(uint32_t elapsed_ms, uint32_t dwell_ms, size_t n) {
@@ -40,13 +45,6 @@ belief eaad_belief_fade(belief b, int32_t keep_q30, size_t n) {
     for (size_t k = 0; k < n; k++)
         b.p_q30[k] = even_q30 + (int32_t)mul_q30(b.p_q30[k] - even_q30, keep_q30);
     return b;
-}
-
-size_t eaad_belief_likeliest(belief b, size_t n) {
-    size_t best = 0;
-    for (size_t k = 1; k < n; k++)
-        if (b.p_q30[k] > b.p_q30[best]) best = k;
-    return best;
 }
 
 int16_t eaad_belief_mix(const belief *b, const int16_t *samples, size_t n) {

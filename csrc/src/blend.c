@@ -14,10 +14,9 @@ static int64_t merit_q30(const meter *m, int64_t best_level_q16) {
 void eaad_blend(opinion *opinions, size_t n, size_t n_talkers, int32_t *scores_q16,
                 int32_t *shares_q16) {
     int64_t best_level_q16 = 0, least_rms_q16 = INT32_MAX, total_q30 = 0;
-    int64_t merits_q30[EAAD_MAX_BRANCHES], rms_q16[EAAD_MAX_BRANCHES];
+    int64_t merits_q30[EAAD_MAX_BRANCHES];
     for (size_t i = 0; i < n; i++) {
-        rms_q16[i] = eaad_meter_rms_q16(&opinions[i].meter);
-        least_rms_q16 = min64(least_rms_q16, rms_q16[i]);
+        least_rms_q16 = min64(least_rms_q16, opinions[i].meter.rms_q16);
         best_level_q16 = max64(best_level_q16, eaad_meter_level_q16(&opinions[i].meter));
     }
     for (size_t i = 0; i < n; i++)
@@ -28,7 +27,8 @@ void eaad_blend(opinion *opinions, size_t n, size_t n_talkers, int32_t *scores_q
         int64_t sum_q46 = 0, weight_q30 = 0;
         for (size_t i = 0; i < n; i++) {
             if (opinions[i].scores_q16[k] == EAAD_NO_SCORE) continue;
-            sum_q46 += opinions[i].scores_q16[k] * (merits_q30[i] * least_rms_q16 / rms_q16[i]);
+            int64_t gain_q30 = merits_q30[i] * least_rms_q16 / opinions[i].meter.rms_q16;
+            sum_q46 += opinions[i].scores_q16[k] * gain_q30;
             weight_q30 += merits_q30[i];
         }
         scores_q16[k] = weight_q30 ? (int32_t)(sum_q46 / weight_q30) : EAAD_NO_SCORE;

@@ -55,6 +55,14 @@ static inline int64_t inner_product(const int32_t *a, const int32_t *b, size_t n
     return sum;
 }
 
+/* The first, if several tie. */
+static inline size_t index_of_largest(const int32_t *values, size_t n) {
+    size_t best = 0;
+    for (size_t i = 1; i < n; i++)
+        if (values[i] > values[best]) best = i;
+    return best;
+}
+
 /* The largest magnitude. */
 static inline int64_t peak_of(const int32_t *values, size_t n) {
     int64_t peak = 0;

@@ -9,6 +9,7 @@
 typedef struct {
     int64_t memory; /* in windows */
     running_mean power_q32, level_q32;
+    int32_t rms_q16; /* above 0 */
     int32_t root_hop_q16;
 } meter;
 
@@ -18,7 +19,6 @@ meter eaad_meter(uint32_t hop_ms, uint32_t level_q16, uint32_t rms_q16);
 void eaad_meter_read(const meter *m, uint32_t *level_q16, uint32_t *rms_q16);
 /* Takes a window's scores, within +/- 3 or EAAD_NO_SCORE. */
 void eaad_meter_add(meter *m, const int32_t *scores_q16, size_t n_talkers);
-int32_t eaad_meter_rms_q16(const meter *m);
 /* From 0 to 1. */
 int32_t eaad_meter_level_q16(const meter *m);
 /* A score over the RMS. No outlier gets further than a few times that. */

@@ -70,9 +70,7 @@ eaad_status eaad_tracker_init(eaad_tracker **out, void *mem, size_t mem_bytes,
 
 /* EAAD_NO_SCORE is below every score. */
 static int64_t best_of(const int32_t *scores_q16, size_t n_talkers) {
-    int64_t best_q16 = EAAD_NO_SCORE;
-    for (size_t k = 0; k < n_talkers; k++) best_q16 = max64(best_q16, scores_q16[k]);
-    return best_q16;
+    return scores_q16[index_of_largest(scores_q16, n_talkers)];
 }
 
 /* Bounds them from the best down, or one hopeless talker would push all the others into a tie. */
@@ -85,8 +83,7 @@ static void centre_log_likelihoods(int32_t *scores_q16, size_t n_talkers) {
             scores_q16[k] = (int32_t)(max64(scores_q16[k], floor_q16) - sum_q16 / n);
 }
 
-/* A window's scores, bounded, and centred if they are log-likelihoods. False if it has none. */
-static bool read_scores(const eaad_tracker *t, const eaad_decision *d, int32_t *scores_q16) {
+bool eaad_tracker_read(const eaad_tracker *t, const eaad_decision *d, int32_t *scores_q16) {
     size_t n = t->steering.n_talkers;
     if (d->state != EAAD_STATE_OK || best_of(d->scores_q16, n) == EAAD_NO_SCORE) return false;
     for (size_t k = 0; k < n; k++) {
@@ -108,6 +105,13 @@ static int32_t evidence_q16(eaad_tracker *t, const int32_t *scores_q16) {
         *recent_q16 += (score_q16 - *recent_q16) / RECENT_WINDOWS;
     }
     return (int32_t)sum_q16;
+}
+
+int32_t eaad_tracker_weigh(eaad_tracker *t, const int32_t *scores_q16) {
+    int32_t found_q16 = evidence_q16(t, scores_q16);
+    eaad_gate_add(&t->gate, found_q16);
+    if (!t->log_likelihoods) eaad_meter_add(&t->meter, scores_q16, t->steering.n_talkers);
+    return found_q16;
 }
 
 /* The attended talker's mean score over the RMS, as the mean of all the talkers' implies it. */
@@ -173,14 +177,14 @@ static belief with_lead(const eaad_tracker *t) {
 
 static belief choose_leader(eaad_tracker *t) {
     belief b = with_lead(t);
-    size_t best = eaad_belief_likeliest(b, t->steering.n_talkers);
+    size_t best = index_of_largest(b.p_q30, t->steering.n_talkers);
     if (b.p_q30[best] == b.p_q30[t->leader]) return b;
     t->leader = best;
     t->new_lead_until_ms = t->has_leader ? t->t_ms + NEW_LEAD_MS : 0;
     return with_lead(t);
 }
 
-static void steer(eaad_tracker *t, eaad_decision *d) {
+void eaad_tracker_steer(eaad_tracker *t, eaad_decision *d) {
     const eaad_steering *s = &t->steering;
     belief b = choose_leader(t);
     int64_t slew_mb = max64((int64_t)s->slew_mb_per_s * s->hop_ms / 1000, 1);
@@ -199,15 +203,13 @@ void eaad_tracker_step(eaad_tracker *t, eaad_decision *d, const belief *hint) {
     size_t n = t->steering.n_talkers;
     bool bayes = t->steering.method == EAAD_BAYES;
     int32_t scores_q16[EAAD_MAX_TALKERS];
-    bool scored = read_scores(t, d, scores_q16);
+    bool scored = eaad_tracker_read(t, d, scores_q16);
     d->t_ms = t->t_ms += t->steering.hop_ms;
     d->evidence_q16 = 0;
     eaad_gate_fade(&t->gate);
     if (bayes) t->belief = eaad_belief_fade(t->belief, t->keep_q30, n);
     if (scored) {
-        d->evidence_q16 = evidence_q16(t, scores_q16);
-        eaad_gate_add(&t->gate, d->evidence_q16);
-        eaad_meter_add(&t->meter, scores_q16, n);
+        d->evidence_q16 = eaad_tracker_weigh(t, scores_q16);
         if (bayes)
             update_belief(t, scores_q16, hint);
         else
@@ -215,58 +217,10 @@ void eaad_tracker_step(eaad_tracker *t, eaad_decision *d, const belief *hint) {
     }
     if (d->state == EAAD_STATE_OK && !(scored && t->gate.open)) d->state = EAAD_STATE_NO_EVIDENCE;
     t->has_leader &= d->state == EAAD_STATE_OK;
-    steer(t, d);
+    eaad_tracker_steer(t, d);
     t->has_leader = d->state == EAAD_STATE_OK;
 }
 
 void eaad_tracker_process(eaad_tracker *t, eaad_decision *decisions, size_t n) {
     for (size_t i = 0; i < n; i++) eaad_tracker_step(t, &decisions[i], NULL);
-}
-
-/* Calibrates on the whole recording, and says whether all of it together would open the gate. */
-static bool survey(eaad_tracker *t, eaad_decision *decisions, size_t n) {
-    t->meter.memory = INT64_MAX;
-    for (eaad_decision *d = decisions; d < decisions + n; d++) {
-        int32_t scores_q16[EAAD_MAX_TALKERS];
-        d->evidence_q16 = 0;
-        if (!read_scores(t, d, scores_q16)) continue;
-        d->evidence_q16 = evidence_q16(t, scores_q16);
-        t->gate.open = false;
-        eaad_gate_add(&t->gate, d->evidence_q16);
-        eaad_meter_add(&t->meter, scores_q16, t->steering.n_talkers);
-    }
-    return t->gate.open;
-}
-
-static belief with_window(const eaad_tracker *t, belief b, const eaad_decision *d) {
-    int32_t scores_q16[EAAD_MAX_TALKERS];
-    if (!read_scores(t, d, scores_q16)) return b;
-    return eaad_belief_times(b, eaad_tracker_likelihoods(t, scores_q16), t->steering.n_talkers);
-}
-
-/* Forwards and backwards. Between the passes, `p_q16` holds the forward belief in Q30. */
-eaad_status eaad_smooth(const eaad_tracker_config *config, eaad_decision *decisions, size_t n) {
-    eaad_status status = n > EAAD_MAX_SMOOTHED ? EAAD_E_ARG : eaad_tracker_check(config);
-    if (status != EAAD_OK) return status;
-    eaad_tracker t = eaad_tracker_start(config);
-    size_t n_talkers = t.steering.n_talkers;
-    bool open = survey(&t, decisions, n);
-    belief past = t.belief, future = t.belief;
-    for (size_t i = 0; i < n; i++) {
-        past = with_window(&t, eaad_belief_fade(past, t.keep_q30, n_talkers), &decisions[i]);
-        memcpy(decisions[i].p_q16, past.p_q30, sizeof past.p_q30);
-    }
-    for (size_t i = n; i-- > 0;) {
-        memcpy(past.p_q30, decisions[i].p_q16, sizeof past.p_q30);
-        past = eaad_belief_times(past, future, n_talkers);
-        memcpy(decisions[i].p_q16, past.p_q30, sizeof past.p_q30);
-        future = eaad_belief_fade(with_window(&t, future, &decisions[i]), t.keep_q30, n_talkers);
-    }
-    for (eaad_decision *d = decisions; d < decisions + n; d++) {
-        memcpy(t.belief.p_q30, d->p_q16, sizeof t.belief.p_q30);
-        d->t_ms = t.t_ms += t.steering.hop_ms;
-        d->state = open ? EAAD_STATE_OK : EAAD_STATE_NO_EVIDENCE;
-        steer(&t, d);
-    }
-    return EAAD_OK;
 }

@@ -29,4 +29,11 @@ void eaad_tracker_step(eaad_tracker *t, eaad_decision *d, const belief *hint);
 /* What these scores alone say, taken for no more than they have been measured to be worth. */
 belief eaad_tracker_likelihoods(const eaad_tracker *t, const int32_t *scores_q16);
 
+/* The parts of a step. The first gives a window's scores, bounded, and centred if they are
+ * log-likelihoods, or false if it has none. The second feeds them to the gate and the meter, and
+ * returns their evidence. The last sets the talker and the gains from the belief. */
+bool eaad_tracker_read(const eaad_tracker *t, const eaad_decision *d, int32_t *scores_q16);
+int32_t eaad_tracker_weigh(eaad_tracker *t, const int32_t *scores_q16);
+void eaad_tracker_steer(eaad_tracker *t, eaad_decision *d);
+
 #endif
