@@ -72,6 +72,7 @@ def main() -> None:
     args = parser.parse_args()
     if not (shutil.which("apt-get") and shutil.which(COMPILER)):
         sys.exit("this needs Debian, with `sudo apt install gcc-aarch64-linux-gnu`")
+    print("Fetching and cross-compiling, which takes a minute or two.", flush=True)
     build(Archive(APT_FOLDER, args.mirror), args.output)
     print(f"{args.output}: {args.output.stat().st_size / 1e6:.0f} MB")
 
