@@ -50,17 +50,18 @@ def total(parts: Iterable[NDArray[Any]]) -> NDArray[Any]:
 def cross_sums(sound: Int16, later: Int16, n_lags: int) -> Floats:
     """(k, n_lags, c): each of the k columns of `sound` times each of the c of `later`, so many
     rows on. `later` may outlast `sound`. The sums are exact."""
-    sums = np.zeros((sound.shape[1], n_lags, later.shape[1]))
+    k, reach = sound.shape[1], n_lags - 1
+    sums = np.zeros((n_lags * k, later.shape[1]))
     for start in range(0, len(sound), CHUNK_ROWS):
-        chunk = sound[start : start + CHUNK_ROWS].T
-        length = chunk.shape[1] + n_lags - 1
-        # Copies that are read back in rows one shorter each start one place later.
-        copies = np.zeros((len(chunk), n_lags, length + 1))
-        copies[:, :, :-n_lags] = np.ascontiguousarray(chunk, float)[:, None]
-        delayed = copies.reshape(len(chunk), -1)[:, :-n_lags].reshape(len(chunk), n_lags, length)
+        chunk = sound[start : start + CHUNK_ROWS]
+        length = len(chunk) + reach
+        # With the columns end to end and zeros between them, each lag is one slice.
+        joined = np.zeros(reach + k * length)
+        joined[reach:].reshape(k, length)[:, : len(chunk)] = chunk.T
+        delayed = np.concatenate([joined[reach - lag :][: k * length] for lag in range(n_lags)])
         rows = later[start : start + length].astype(float)
-        sums += delayed[..., : len(rows)] @ rows
-    return sums
+        sums += delayed.reshape(-1, length)[:, : len(rows)] @ rows
+    return sums.reshape(n_lags, k, -1).swapaxes(0, 1)
 
 
 def block_toeplitz(blocks: Floats) -> Floats:
