@@ -60,11 +60,12 @@ static void step(void *state, const int16_t *row, bool usable) {
     cca *c = state;
     slide(c->eeg, c->n_lags, row, c->n_channels);
     slide(c->envelopes, 2 * c->n_lags - 1, row + c->n_channels, c->n_talkers);
+    int32_t responses[N_PAIRS];
+    filter_set_apply(&c->eeg_filters, responses, c->eeg);
     for (size_t pair = 0; pair < N_PAIRS && usable; pair++) {
         int16_t heard[EAAD_MAX_TALKERS];
         filter_envelopes(c, pair, heard);
-        int32_t response = filter_set_apply(&c->eeg_filters, pair, c->eeg);
-        correlation_add(&c->windows[pair], response, heard, c->n_talkers);
+        correlation_add(&c->windows[pair], responses[pair], heard, c->n_talkers);
     }
     filter_set_step(&c->eeg_filters);
 }

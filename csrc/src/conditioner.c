@@ -97,7 +97,7 @@ static bool level_eeg(eaad_conditioner *c, leveller *l, int16_t *out) {
     if (is_present(c->intake, group->side)) {
         int64_t total = c->kernels->weigh(c->filtered, h->keep, h->magnitudes, group->n);
         if (group->alive && h->n_good)
-            gain_q28 = leveller_eeg_gain_q28(l, total * ONE_Q16 / (int64_t)h->n_good);
+            gain_q28 = leveller_eeg_gain_q28(l, total * h->good_share_q24 >> 8);
     }
     bool clipped = c->kernels->narrow(out, c->filtered, group->n, group->settling ? 0 : gain_q28);
     return h->n_good && (group->settling || !(clipped || leveller_sees_artefact(l)));

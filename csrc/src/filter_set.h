@@ -48,8 +48,9 @@ static inline void filter_set_load(filter_set *s, size_t first, size_t n, const 
     memcpy(s->crosses + first * s->length, crosses, n * s->length * sizeof *crosses);
 }
 
-static inline int32_t filter_set_apply(const filter_set *s, size_t index, const int16_t *eeg) {
-    return s->solver.kernels->dot(s->weights + index * s->length, eeg, s->length);
+/* An output for each filter. */
+static inline void filter_set_apply(const filter_set *s, int32_t *outputs, const int16_t *eeg) {
+    s->solver.kernels->dots(outputs, s->weights, s->length, s->n_filters, eeg, s->length);
 }
 
 /* Starts on the filter `first`; those after it follow. */

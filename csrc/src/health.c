@@ -15,11 +15,16 @@ enum {
     RAIL = 1 << 22                      /* half a 24-bit converter's range */
 };
 
+static void count_good(health *h, size_t n_good) {
+    h->n_good = n_good;
+    h->good_share_q24 = n_good ? (1 << 24) / (int32_t)n_good : 0;
+}
+
 health eaad_health_lay_out(arena *a, size_t n_channels, uint32_t rate_hz, int32_t noisy_ratio) {
     health h = {.n_channels = n_channels,
-                .n_good = n_channels,
                 .rows_per_check = rate_hz / CHECKS_PER_SECOND,
                 .noisy_ratio = noisy_ratio};
+    count_good(&h, n_channels);
     h.changes = arena_take(a, n_channels * sizeof *h.changes);
     h.magnitudes = arena_take(a, n_channels * sizeof *h.magnitudes);
     h.levels = arena_take(a, n_channels * sizeof *h.levels);
@@ -88,7 +93,7 @@ void eaad_health_step(health *h, const int32_t *swings, const int32_t *offsets) 
         h->keep[c] = h->states[c] == EAAD_CHANNEL_GOOD ? -1 : 0;
         n_good += h->states[c] == EAAD_CHANNEL_GOOD;
     }
-    h->n_good = n_good;
+    count_good(h, n_good);
     memset(h->changes, 0, h->n_channels * sizeof *h->changes);
     memset(h->magnitudes, 0, h->n_channels * sizeof *h->magnitudes);
 }

@@ -7,6 +7,7 @@
 
 typedef struct {
     size_t n_channels, n_good;
+    int32_t good_share_q24; /* 1 / n_good */
     uint32_t rows_per_check, n_rows;
     int32_t noisy_ratio;
     int32_t n_checks, check_share_q30; /* in the usual levels */

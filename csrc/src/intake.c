@@ -63,12 +63,33 @@ static void bridge(const intake *in, intake_side *side, int32_t *row) {
         row[i] = clamp32(before[i] + (hums ? then[i] - (then - width)[i] : 0), EAAD_MAX_SAMPLE);
 }
 
+/* The kernel's `remove_offsets`, on one of too few columns to fill a vector. */
+static inline void remove_offset(int32_t *column, size_t width, const int32_t *samples,
+                                 size_t stride, size_t n_rows, int32_t offset, int32_t *changes) {
+    int32_t last = *(column - width), changed = *changes;
+    for (size_t t = 0; t < n_rows; t++) {
+        int32_t sample = samples[t * stride];
+        int32_t swing = sample == EAAD_LOST_VALUE
+                            ? last
+                            : clamp32(clamp32(sample, EAAD_MAX_SAMPLE) - offset, EAAD_MAX_SAMPLE);
+        changed |= swing ^ last;
+        column[t * width] = last = swing;
+    }
+    *changes = changed;
+}
+
 static inline void take_run(intake *in, intake_side *side, const int32_t *samples, size_t n,
                             int32_t *rows) {
     if (!is_present(in, side)) restart(in, side, samples);
     side->n_lost = 0;
-    in->kernels->remove_offsets(rows + side->first, in->resampler.width, samples, side->n, n,
-                                in->offsets + side->first, in->changes + side->first);
+    size_t width = in->resampler.width, first = side->first;
+    if (side->n >= OCTET)
+        in->kernels->remove_offsets(rows + first, width, samples, side->n, n, in->offsets + first,
+                                    in->changes + first);
+    else
+        for (size_t i = first; i < first + side->n; i++)
+            remove_offset(rows + i, width, samples + i - first, side->n, n, in->offsets[i],
+                          in->changes + i);
 }
 
 /* `samples` is NULL if the stream has none. */

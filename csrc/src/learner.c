@@ -6,6 +6,7 @@
 #include "fixed.h"
 
 enum { BATCH = 2 * PRODUCT_STEPS, MAX_SAMPLES = 1 << 30 };
+enum { QUAD = 4, N_DERIVED = 1 + QUAD }; /* see `multiply_quads` */
 
 eaad_status eaad_learner_check(const eaad_learner_config *config) {
     if (config->n_channels < 1 || config->n_channels > EAAD_MAX_CHANNELS) return EAAD_E_CHANNELS;
@@ -33,6 +34,8 @@ eaad_learner eaad_learner_lay_out(arena *a, const eaad_learner_config *config) {
     l.sums.covariance = arena_take(a, n_lags * width * width * sizeof(int64_t));
     l.segment_cross = arena_take(a, segment_cross_bytes(&l));
     l.eeg_pairs = arena_take(a, n_rows * pairs_in_row(&l) * pair_bytes);
+    size_t n_derived = n_lags > QUAD ? N_DERIVED * n_rows / QUAD : 0;
+    l.derived_pairs = arena_take(a, n_derived * width * pair_bytes);
     l.envelope_pairs = arena_take(a, (n_rows * l.n_talkers + PRODUCT_ROWS) * pair_bytes);
     l.solver = eaad_solver_lay_out(a, config);
     return l;
@@ -87,13 +90,60 @@ static void mirror_lag_zero(const lagged_sums *sums) {
             sums->covariance[j * sums->width + i] = sums->covariance[i * sums->width + j];
 }
 
-/* An even number of samples is waiting, so every second row of pairs covers them all. */
+/* Every fourth row of pairs, from `row` on. */
+static pair_table quad_rows(const eaad_learner *l, size_t row, size_t n_columns) {
+    return (pair_table){eeg_row(l, row), QUAD * 2 * pairs_in_row(l), n_columns};
+}
+
+static pair_table derived_rows(const eaad_learner *l, size_t kind, size_t step, size_t n_columns) {
+    size_t length = 2 * l->sums.width;
+    return (pair_table){l->derived_pairs + (step * N_DERIVED + kind) * length, N_DERIVED * length,
+                        n_columns};
+}
+
+/* Kind 0 is p + q. The others are what lags 1 to 4 take from b: c - b twice, and a - b twice. Ages
+ * count back from q. */
+static void derive_rows(eaad_learner *l, size_t first_q, size_t n_steps) {
+    static const uint8_t ages[N_DERIVED][2] = {{2, 0}, {1, 3}, {2, 4}, {5, 3}, {6, 4}};
+    size_t width = l->sums.width;
+    for (size_t kind = 0; kind < N_DERIVED; kind++)
+        l->kernels->add_or_subtract(l->derived_pairs + kind * 2 * width, N_DERIVED * 2 * width,
+                                    quad_rows(l, first_q - ages[kind][0], width),
+                                    eeg_row(l, first_q - ages[kind][1]), kind ? -1 : 1, n_steps);
+}
+
+/* Lags 1 to 4 * n_quads, by Karatsuba's three products in place of four. If p and q are rows t and
+ * t + 2, and a, b and c are rows t - lag - 2, t - lag and t - lag + 2, then
+ *     at this lag:   b p + c q = b (p + q) + (c - b) q
+ *     two lags on:   a p + b q = b (p + q) + (a - b) p */
+static void multiply_quads(eaad_learner *l, size_t first, size_t n_quads) {
+    size_t n = l->sums.n_channels, width = l->sums.width, n_steps = l->n_waiting / QUAD;
+    size_t n_earlier = n_quads - 1; /* steps, which the later quads reach back to */
+    derive_rows(l, first + 2 - QUAD * n_earlier, n_earlier + n_steps);
+    pair_table now[] = {quad_rows(l, first + 2, width), quad_rows(l, first, width),
+                        derived_rows(l, 0, n_earlier, width)};
+    for (size_t quad = 0; quad < n_quads; quad++) {
+        for (size_t kind = 1; kind <= 2; kind++) {
+            size_t lag = QUAD * quad + kind;
+            pair_table earlier[] = {derived_rows(l, kind, n_earlier - quad, n),
+                                    derived_rows(l, kind + 2, n_earlier - quad, n),
+                                    quad_rows(l, first - lag, n)};
+            int64_t *block = l->sums.covariance + lag * width * width;
+            int64_t *blocks[] = {block, block + 2 * width * width};
+            l->kernels->add_products_twice(blocks, width, earlier, now, n_steps);
+        }
+    }
+}
+
+/* Samples wait in fours, so every second row of pairs covers them all. */
 static void multiply_waiting(eaad_learner *l) {
     size_t n_lags = l->sums.n_lags, width = l->sums.width, n_steps = l->n_waiting / 2;
     size_t first = n_lags + 1;
     pair_table now = {eeg_row(l, first), 4 * pairs_in_row(l), width};
     multiply_lag_zero(l, now, n_steps);
-    for (size_t lag = 1; lag < n_lags; lag++) {
+    size_t n_quads = (n_lags - 1) / QUAD;
+    if (n_quads) multiply_quads(l, first, n_quads);
+    for (size_t lag = 1 + QUAD * n_quads; lag < n_lags; lag++) {
         pair_table earlier = {eeg_row(l, first - lag), 4 * pairs_in_row(l), l->sums.n_channels};
         l->kernels->add_products(l->sums.covariance + lag * width * width, width, earlier, now,
                                  n_steps);
@@ -121,7 +171,7 @@ void eaad_learner_add(eaad_learner *l, const int16_t *eeg, const int16_t *envelo
 void eaad_learner_gap(eaad_learner *l) {
     static const int16_t zeros[EAAD_MAX_CHANNELS] = {0};
     size_t history_bytes = l->sums.n_lags * 2 * sizeof(int16_t);
-    if (l->n_waiting % 2) queue(l, zeros, zeros, 1);
+    while (l->n_waiting % QUAD) queue(l, zeros, zeros, 1);
     if (l->n_waiting) multiply_waiting(l);
     memset(l->eeg_pairs, 0, pairs_in_row(l) * history_bytes);
     memset(l->envelope_pairs, 0, l->n_talkers * history_bytes);

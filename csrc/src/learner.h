@@ -12,6 +12,7 @@ struct eaad_learner {
      * n_lags rows of the batch before. */
     int16_t *eeg_pairs, *envelope_pairs;
     size_t n_waiting;
+    int16_t *derived_pairs; /* sums and differences of the waiting rows */
     solver solver;
 };
 

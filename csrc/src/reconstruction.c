@@ -111,7 +111,8 @@ static void step(void *state, const int16_t *row, bool usable) {
     /* The response comes after the sound, so the lags reconstruct the oldest envelope kept. */
     slide(r->eeg, r->n_lags, row, r->n_channels);
     slide(r->envelopes, r->n_lags, row + r->n_channels, r->n_talkers);
-    int32_t estimate = r->kernels->dot(r->weights, r->eeg, r->n_lags * r->n_channels);
+    int32_t estimate;
+    r->kernels->dots(&estimate, r->weights, 0, 1, r->eeg, r->n_lags * r->n_channels);
     if (usable) correlation_add(&r->window, estimate, r->envelopes, r->n_talkers);
 
     if (eaad_solver_continue(&r->learner.solver, r->solver_steps, r->weights) == SOLVER_DONE)

@@ -230,8 +230,10 @@ static void step(void *state, const int16_t *row, bool usable) {
     for (size_t i = 0; s->n_done < s->n_steps && i < steps_per_sample(all_steps, s->rate_hz); i++)
         solve_step(s);
     if (!usable) return;
+    int32_t outputs[MAX_FILTERS];
+    s->kernels->dots(outputs, s->weights, n, s->n_talkers * PER_TALKER, row, n);
     for (size_t i = 0; i < s->n_talkers * PER_TALKER; i++)
-        s->energies[i] += s->kernels->energy(s->weights + i * n, row, n, n, 1);
+        s->energies[i] += (int64_t)outputs[i] * outputs[i];
     s->n_samples++;
 }
 

@@ -74,15 +74,17 @@ static void *lay_out(arena *a, const eaad_engine_config *config, const uint8_t *
 static void correlate(whitened *w) {
     size_t length = w->n_lags * w->n_channels;
     const int16_t *sound_filters = w->weights + N_PAIRS * length;
+    int32_t responses[N_PAIRS], sounds[EAAD_MAX_TALKERS][N_PAIRS];
+    w->kernels->dots(responses, w->weights, length, N_PAIRS, w->eeg, length);
+    for (size_t k = 0; k < w->n_talkers; k++)
+        w->kernels->dots(sounds[k], sound_filters, SOUND_TAPS, N_PAIRS, w->sounds[k], PADDED_TAPS);
     for (size_t pair = 0; pair < N_PAIRS; pair++) {
         int16_t expected[EAAD_MAX_TALKERS];
-        for (size_t k = 0; k < w->n_talkers; k++) {
-            int32_t sum =
-                w->kernels->dot(sound_filters + pair * SOUND_TAPS, w->sounds[k], PADDED_TAPS);
-            expected[k] = (int16_t)saturate(round_shift(sum, SOUND_SHIFT), EAAD_MAX_CONDITIONED);
-        }
-        int32_t response = w->kernels->dot(w->weights + pair * length, w->eeg, length);
-        correlation_add(&w->window, round_shift(response, RESPONSE_SHIFT), expected, w->n_talkers);
+        for (size_t k = 0; k < w->n_talkers; k++)
+            expected[k] =
+                (int16_t)saturate(round_shift(sounds[k][pair], SOUND_SHIFT), EAAD_MAX_CONDITIONED);
+        correlation_add(&w->window, round_shift(responses[pair], RESPONSE_SHIFT), expected,
+                        w->n_talkers);
     }
 }
 

@@ -30,13 +30,13 @@ static void multiply_short_rows(short_products out, const cholesky *factor, size
                                 size_t column) {
     pair_table a = {short_entry(factor, 0, first), 2 * PRODUCT_COLUMNS, FACTOR_ROWS};
     pair_table b = {short_entry(factor, 0, column), 2 * PRODUCT_COLUMNS, PRODUCT_COLUMNS};
-    for (size_t j = 0; j < b.n; j += TILE_VECTORS * PAIR_LANES) {
+    for (size_t j = 0; j < b.n; j += TILE_COLUMNS) {
         for (size_t row = 0; row < a.n; row += TILE_ROWS) {
-            pair_sums tile[TILE_ROWS][TILE_VECTORS];
-            multiply_tile(tile, columns_from(a, row), columns_from(b, j), factor->n_short / 2);
+            tile t = tile_zero();
+            tile_mac(&t, a, row, b, j, factor->n_short / 2);
             for (size_t i = 0; i < TILE_ROWS; i++)
                 for (size_t v = 0; v < TILE_VECTORS; v++)
-                    sums_store(out[row + i] + j + PAIR_LANES * v, tile[i][v]);
+                    sums_store(out[row + i] + j + PAIR_LANES * v, t.sums[i][v]);
         }
     }
 }

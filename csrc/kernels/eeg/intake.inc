@@ -3,7 +3,7 @@
 static void remove_offsets(int32_t *rows, size_t width, const int32_t *samples, size_t n,
                            size_t n_rows, const int32_t *offsets, int32_t *changes) {
     const int32_t *before = rows - width;
-    for (size_t next = 0; n >= OCTET && next < n; next += OCTET) {
+    for (size_t next = 0; next < n; next += OCTET) {
         size_t i = next + OCTET <= n ? next : n - OCTET; /* the last one overlaps the one before */
         octet last = octet_load(before + i), offset = octet_load(offsets + i);
         octet changed = octet_load(changes + i);
@@ -15,17 +15,6 @@ static void remove_offsets(int32_t *rows, size_t width, const int32_t *samples, 
             octet_store(rows + t * width + i, last = swing);
         }
         octet_store(changes + i, changed);
-    }
-    for (size_t i = 0; n < OCTET && i < n; i++) {
-        int32_t last = before[i], offset = offsets[i], changed = changes[i];
-        for (size_t t = 0; t < n_rows; t++) {
-            int32_t sample = samples[t * n + i], swing = last;
-            if (sample != EAAD_LOST_VALUE)
-                swing = saturate(saturate(sample, EAAD_MAX_SAMPLE) - offset, EAAD_MAX_SAMPLE);
-            changed |= swing ^ last;
-            rows[t * width + i] = last = swing;
-        }
-        changes[i] = changed;
     }
 }
 

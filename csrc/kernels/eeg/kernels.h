@@ -61,9 +61,9 @@ static inline size_t short_panel_offset(size_t panel) { return 4 * panel_offset(
 bool eaad_invert_pivot(int32_t square_q30, reciprocal *inverse);
 
 typedef struct {
-    /* rows[n_rows][width] = samples[n_rows][n] - offsets, each saturating at EAAD_MAX_SAMPLE. A
-     * lost value repeats the row before. Each bit that differs from the row before is set in
-     * `changes`. */
+    /* rows[n_rows][width] = samples[n_rows][n] - offsets, each saturating at EAAD_MAX_SAMPLE, for n
+     * of 8 or more. A lost value repeats the row before. Each bit that differs from the row before
+     * is set in `changes`. */
     void (*remove_offsets)(int32_t *rows, size_t width, const int32_t *samples, size_t n,
                            size_t n_rows, const int32_t *offsets, int32_t *changes);
     /* Each row of `out` is a binomial mean of two more `rows` and the HALVING_MEMORY before them.
@@ -86,8 +86,10 @@ typedef struct {
     /* For a gain below 8. True if anything saturated, at EAAD_MAX_CONDITIONED. */
     bool (*narrow)(int16_t *out, const int32_t *row, size_t n, int32_t gain_q28);
 
-    /* weights . samples >> OUTPUT_SHIFT, and the sum of its squares over a window. */
-    int32_t (*dot)(const int16_t *weights, const int16_t *samples, size_t length);
+    /* weights . samples >> OUTPUT_SHIFT, for filters whose weights start `stride` apart. */
+    void (*dots)(int32_t *out, const int16_t *weights, size_t stride, size_t n_filters,
+                 const int16_t *samples, size_t length);
+    /* The sum of one filter's squared outputs over a window. */
     int64_t (*energy)(const int16_t *weights, const int16_t *samples, size_t length, size_t stride,
                       size_t n_samples);
     /* Writes each of rows[n_rows][n] beside the row before it, `stride` values on from the last. */
@@ -95,6 +97,12 @@ typedef struct {
     /* sums[i * width + j] += a[i] . b[j] over up to PRODUCT_STEPS steps. a.n is taken up to a
      * multiple of PRODUCT_ROWS at most, and b.n is a multiple of PRODUCT_COLUMNS. */
     void (*add_products)(int64_t *sums, size_t width, pair_table a, pair_table b, size_t n_steps);
+    /* The same, of a[i] with b[i] into sums[i], and of a[2] with b[2] into both. */
+    void (*add_products_twice)(int64_t *const sums[2], size_t width, const pair_table a[3],
+                               const pair_table b[3], size_t n_steps);
+    /* a + sign * b, where b is laid out as `a` is, and the steps of `out` are `stride` apart. */
+    void (*add_or_subtract)(int16_t *out, size_t stride, pair_table a, const int16_t *b, int sign,
+                            size_t n_steps);
     /* sums[n_a][n_b] += a b' */
     void (*add_outer)(int32_t *sums, const int16_t *a, size_t n_a, const int16_t *b, size_t n_b);
     /* Multiplies sums of up to 60 bits by 0 to 1. */

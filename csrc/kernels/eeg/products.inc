@@ -10,6 +10,11 @@ static inline int32_t dot(const int16_t *weights, const int16_t *samples, size_t
     return (int32_t)total >> OUTPUT_SHIFT;
 }
 
+static void dots(int32_t *out, const int16_t *weights, size_t stride, size_t n_filters,
+                 const int16_t *samples, size_t length) {
+    for (size_t i = 0; i < n_filters; i++) out[i] = dot(weights + i * stride, samples, length);
+}
+
 static int64_t energy(const int16_t *weights, const int16_t *samples, size_t length, size_t stride,
                       size_t n_samples) {
     int64_t sum = 0;
@@ -37,34 +42,67 @@ static void pair_up(int16_t *out, size_t stride, const int16_t *rows, size_t n, 
     }
 }
 
-/* One tile's sums stay in registers over all the steps. */
-static inline void multiply_tile(pair_sums tile[TILE_ROWS][TILE_VECTORS], pair_table a,
-                                 pair_table b, size_t n_steps) {
+/* A tile's sums stay in registers over all the steps. */
+typedef struct {
+    pair_sums sums[TILE_ROWS][TILE_VECTORS];
+} tile;
+enum { TILE_COLUMNS = TILE_VECTORS * PAIR_LANES };
+
+static inline tile tile_zero(void) {
+    tile t;
     for (size_t i = 0; i < TILE_ROWS; i++)
-        for (size_t v = 0; v < TILE_VECTORS; v++) tile[i][v] = sums_zero();
-    for (size_t step = 0; step < n_steps; step++) {
-        const int16_t *left = a.values + step * a.stride, *right = b.values + step * b.stride;
-        for (size_t i = 0; i < TILE_ROWS; i++)
-            for (size_t v = 0; v < TILE_VECTORS; v++)
-                tile[i][v] = sums_mac(tile[i][v], pairs_splat(left + 2 * i),
-                                      pairs_load(right + 2 * PAIR_LANES * v));
-    }
+        for (size_t v = 0; v < TILE_VECTORS; v++) t.sums[i][v] = sums_zero();
+    return t;
 }
 
-static inline pair_table columns_from(pair_table table, size_t first) {
-    return (pair_table){table.values + 2 * first, table.stride, table.n - first};
+/* Adds the products of the columns of `a` from `row` on with those of `b` from `column` on. */
+static inline void tile_mac(tile *t, pair_table a, size_t row, pair_table b, size_t column,
+                            size_t n_steps) {
+    const int16_t *left = a.values + 2 * row, *right = b.values + 2 * column;
+    for (size_t step = 0; step < n_steps; step++)
+        for (size_t i = 0; i < TILE_ROWS; i++)
+            for (size_t v = 0; v < TILE_VECTORS; v++)
+                t->sums[i][v] = sums_mac(t->sums[i][v], pairs_splat(left + step * a.stride + 2 * i),
+                                         pairs_load(right + step * b.stride + 2 * PAIR_LANES * v));
+}
+
+static inline void tile_add_to(int64_t *sums, size_t width, const tile *t) {
+    for (size_t i = 0; i < TILE_ROWS; i++)
+        for (size_t v = 0; v < TILE_VECTORS; v++)
+            sums_add_to(sums + i * width + PAIR_LANES * v, t->sums[i][v]);
 }
 
 static void add_products(int64_t *sums, size_t width, pair_table a, pair_table b, size_t n_steps) {
-    for (size_t column = 0; column < b.n; column += TILE_VECTORS * PAIR_LANES) {
+    for (size_t column = 0; column < b.n; column += TILE_COLUMNS) {
         for (size_t row = 0; row < a.n; row += TILE_ROWS) {
-            pair_sums tile[TILE_ROWS][TILE_VECTORS];
-            multiply_tile(tile, columns_from(a, row), columns_from(b, column), n_steps);
-            for (size_t i = 0; i < TILE_ROWS; i++)
-                for (size_t v = 0; v < TILE_VECTORS; v++)
-                    sums_add_to(sums + (row + i) * width + column + PAIR_LANES * v, tile[i][v]);
+            tile t = tile_zero();
+            tile_mac(&t, a, row, b, column, n_steps);
+            tile_add_to(sums + row * width + column, width, &t);
         }
     }
+}
+
+static void add_products_twice(int64_t *const sums[2], size_t width, const pair_table a[3],
+                               const pair_table b[3], size_t n_steps) {
+    for (size_t column = 0; column < b->n; column += TILE_COLUMNS) {
+        for (size_t row = 0; row < a->n; row += TILE_ROWS) {
+            tile shared = tile_zero();
+            tile_mac(&shared, a[2], row, b[2], column, n_steps);
+            for (size_t i = 0; i < 2; i++) {
+                tile t = shared;
+                tile_mac(&t, a[i], row, b[i], column, n_steps);
+                tile_add_to(sums[i] + row * width + column, width, &t);
+            }
+        }
+    }
+}
+
+static void add_or_subtract(int16_t *restrict out, size_t stride, pair_table a, const int16_t *b,
+                            int sign, size_t n_steps) {
+    for (size_t step = 0; step < n_steps; step++, out += stride)
+        for (size_t i = 0, first = step * a.stride; i < 2 * a.n; i += PRODUCT_COLUMNS)
+            for (size_t k = i; k < i + PRODUCT_COLUMNS; k++)
+                out[k] = (int16_t)(a.values[first + k] + sign * b[first + k]);
 }
 
 static void add_outer(int32_t *restrict sums, const int16_t *a, size_t n_a, const int16_t *b,
