@@ -38,6 +38,8 @@ def stream(name="default", n_channels=N_CHANNELS, fs=FS, n_talkers=2, audio_fs=N
     engine = Engine(model, fs, n_talkers=n_talkers, audio_fs=audio_fs)
     peer = pipelines.Pipeline(name.split("-")[0], n_channels, fs, n_talkers, audio_fs, review)
     kind = "audio" if audio_fs else "envelopes"
+    engine.process(trial.eeg, **{kind: heard})  # a learner's first minute has fewer solves
+    peer.process(trial.eeg, heard)
     return (
         lambda: [engine.process(eeg, **{kind: part}) for eeg, part in blocks],
         {"numpy, scipy": lambda: [peer.process(*both) for both in blocks]},
