@@ -166,7 +166,7 @@ if(EAAD_PYTHON)
   # GCC does not vectorise a comparison that might trap, nor unroll unasked.
   set_property(SOURCE csrc/binding/quantize.c APPEND PROPERTY
                COMPILE_OPTIONS "$<$<C_COMPILER_ID:GNU>:-fno-trapping-math;-funroll-loops>")
-  target_include_directories(_core PRIVATE csrc/binding)
+  target_include_directories(_core PRIVATE csrc/binding csrc/kernels)
   target_link_libraries(_core PRIVATE edgeaad $<$<BOOL:${UNIX}>:m>)
   install(TARGETS _core DESTINATION edgeaad)
   install(DIRECTORY boards DESTINATION edgeaad)

@@ -1,6 +1,9 @@
 #include "table.h"
 
 #include "decimal.h"
+#include "unroll.h"
+
+enum { VECTOR_BYTES = 16 };
 
 static const char *read_nan(const char *at, double *value) {
     for (const char *letter = "nan"; *letter; letter++)
@@ -18,10 +21,12 @@ static inline const char *read_number(const char *at, char mark, double *value) 
 }
 
 static const char *read_clock(const char *at, char mark, double *seconds) {
-    double hours, minutes;
-    if (!(at = read_number(at, mark, &hours)) || *at++ != ':') return NULL;
-    if (!(at = read_number(at, mark, &minutes)) || *at++ != ':') return NULL;
-    if ((at = read_number(at, mark, seconds))) *seconds += 3600 * hours + 60 * minutes;
+    *seconds = 0;
+    for (int part = 0; part < 3; part++) {
+        double count;
+        if ((part > 0 && *at++ != ':') || !(at = read_number(at, mark, &count))) return NULL;
+        *seconds = 60 * *seconds + count;
+    }
     return at;
 }
 
@@ -31,42 +36,26 @@ static inline const char *skip_spaces(const char *at) {
 }
 
 static inline const char *read_cell(const char *at, uint8_t cell, char mark, double *value) {
-    at = skip_spaces(at);
-    bool quoted = *at == '"';
-    at += quoted;
+    bool quoted = false;
+    if (*at <= '"') { /* a branch, so that the next cell's start need not wait for it */
+        at = skip_spaces(at);
+        at += quoted = *at == '"';
+    }
     at = cell == EAAD_CELL_CLOCK ? read_clock(at, mark, value) : read_number(at, mark, value);
     return !at || (quoted && *at != '"') ? NULL : skip_spaces(at + quoted);
 }
 
-#define EACH_BYTE(value) (UINT64_C(0x0101010101010101) * (value))
-
-/* Eight characters, the first lowest. Compilers make one load of this. */
-static inline uint64_t word_at(const char *at) {
-    const uint8_t *b = (const uint8_t *)at;
-    return (uint64_t)b[0] | (uint64_t)b[1] << 8 | (uint64_t)b[2] << 16 | (uint64_t)b[3] << 24 |
-           (uint64_t)b[4] << 32 | (uint64_t)b[5] << 40 | (uint64_t)b[6] << 48 |
-           (uint64_t)b[7] << 56;
-}
-
-/* How many of a word's bytes have their top bit set. */
-static inline size_t count_flagged(uint64_t word) {
-    return (size_t)((word >> 7 & EACH_BYTE(1)) * EACH_BYTE(1) >> 56);
-}
-
-/* Sets the top bit of each byte that is `c`. */
-static inline uint64_t flag(uint64_t word, char c) {
-    word ^= EACH_BYTE((uint8_t)c);
-    return ~(((word & EACH_BYTE(0x7f)) + EACH_BYTE(0x7f)) | word) & EACH_BYTE(0x80);
-}
-
-/* A word at a time, as far as the last cell. */
 static inline const char *skip_cells(const char *at, const char *end, size_t n_cells,
                                      char separator) {
-    for (; end - at >= 8; at += 8) {
-        uint64_t word = word_at(at);
-        size_t n_ended = count_flagged(flag(word, separator));
-        if (n_ended >= n_cells || flag(word, '\n') | flag(word, 0)) break;
-        n_cells -= n_ended;
+    for (; end - at >= VECTOR_BYTES; at += VECTOR_BYTES) {
+        uint8_t n_separators = 0, any_end = 0;
+        UNROLL(1) /* or GCC unrolls it before it can vectorise it */
+        for (int i = 0; i < VECTOR_BYTES; i++) {
+            n_separators += at[i] == separator;
+            any_end |= (at[i] == '\n') | !at[i];
+        }
+        if (n_separators >= n_cells || any_end) break;
+        n_cells -= n_separators;
     }
     for (; *at != '\n' && *at; at++)
         if (*at == separator && --n_cells == 0) return at;
