@@ -68,7 +68,7 @@ static void step(void *state, const int16_t *row, bool usable) {
     music *m = state;
     slide(m->eeg, m->n_lags, row, m->n_channels);
     slide(m->envelopes, m->n_lags, row + m->n_channels, m->filters.n_filters);
-    int32_t estimates[EAAD_MAX_FEATURES];
+    int32_t estimates[EAAD_MAX_TALKERS * EAAD_MAX_FEATURES];
     filter_set_apply(&m->filters, estimates, m->eeg);
     for (size_t i = 0; i < m->filters.n_filters && usable; i++)
         correlation_add(&m->windows[i], estimates[i], m->envelopes + i, 1);
