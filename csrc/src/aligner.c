@@ -6,6 +6,7 @@
 #include "arena.h"
 #include "clock_fit.h"
 #include "fixed.h"
+#include "stream.h"
 
 enum { US_PER_S = 1000000 };
 enum {
@@ -276,11 +277,10 @@ void eaad_aligner_clocks(const eaad_aligner *al, eaad_clock *eeg, eaad_clock *au
 
 static eaad_status check(const eaad_aligner_config *config) {
     uint32_t n_talkers = config->n_talkers;
-    if (config->n_channels < 1 || config->n_channels > EAAD_MAX_CHANNELS) return EAAD_E_CHANNELS;
+    if (!is_valid_channel_count(config->n_channels)) return EAAD_E_CHANNELS;
     if (n_talkers && (n_talkers < EAAD_MIN_TALKERS || n_talkers > EAAD_MAX_TALKERS))
         return EAAD_E_TALKERS;
-    if (config->fs_mhz < EAAD_MIN_FS_HZ * 1000 || config->fs_mhz > EAAD_MAX_FS_HZ * 1000)
-        return EAAD_E_FS;
+    if (!is_valid_fs(config->fs_mhz)) return EAAD_E_FS;
     return config->n_features <= EAAD_MAX_FEATURES ? EAAD_OK : EAAD_E_ARG;
 }
 
@@ -298,7 +298,7 @@ static eaad_aligner *lay_out(arena *a, const eaad_aligner_config *config) {
     al.capacity = samples_in(&al, RING_MS);
     al.masks = arena_take(a, (size_t)al.capacity);
     lay_out_side(a, &al, &al.eeg, config->n_channels, EAAD_EEG_VALID);
-    size_t n_envelopes = config->n_talkers * (config->n_features ? config->n_features : 1);
+    size_t n_envelopes = config->n_talkers * envelopes_per_talker(config->n_features);
     lay_out_side(a, &al, &al.audio, n_envelopes, EAAD_AUDIO_VALID);
     al.glide.last = arena_take(a, n_envelopes * sizeof *al.glide.last);
     al.glide.between = arena_take(a, n_envelopes * sizeof *al.glide.between);

@@ -8,11 +8,10 @@ enum {
 };
 
 eaad_status eaad_conditioner_check(const eaad_conditioner_config *config) {
-    if (config->n_channels < 1 || config->n_channels > EAAD_MAX_CHANNELS) return EAAD_E_CHANNELS;
+    if (!is_valid_channel_count(config->n_channels)) return EAAD_E_CHANNELS;
     if (config->n_talkers > EAAD_MAX_TALKERS) return EAAD_E_TALKERS;
     if (config->n_features > EAAD_MAX_FEATURES) return EAAD_E_ARG;
-    if (config->fs_mhz < 1000 * EAAD_MIN_FS_HZ || config->fs_mhz > 1000 * EAAD_MAX_FS_HZ)
-        return EAAD_E_FS;
+    if (!is_valid_fs(config->fs_mhz)) return EAAD_E_FS;
     if (!eaad_isa_available(config->isa)) return EAAD_E_ISA;
     return eaad_front_end_check(&config->front_end);
 }
@@ -23,14 +22,15 @@ eaad_conditioner eaad_conditioner_lay_out(arena *a, const eaad_conditioner_confi
     eaad_conditioner c = {.kernels = eaad_eeg_kernels(config->isa),
                           .n_channels = config->n_channels,
                           .n_talkers = config->n_talkers,
-                          .n_envelopes = config->n_talkers * intake_features(config),
+                          .n_envelopes = intake_envelopes(config),
                           .n_bands = config->front_end.n_bands,
                           .rate_hz = config->front_end.rate_hz,
                           .intake = in};
     for (size_t g = 0, first = 0; in && g <= c.n_talkers; first += c.groups[g++].n)
-        c.groups[g] = (column_group){.first = first,
-                                     .n = g ? intake_features(config) : c.n_channels,
-                                     .side = g ? &in->audio : &in->eeg};
+        c.groups[g] =
+            (column_group){.first = first,
+                           .n = g ? envelopes_per_talker(config->n_features) : c.n_channels,
+                           .side = g ? &in->audio : &in->eeg};
     c.health = eaad_health_lay_out(a, c.n_channels, config->front_end.rate_hz,
                                    c.n_talkers ? NOISY_RATIO : NOISY_RATIO_WITHOUT_AUDIO);
     c.filtered = arena_take(a, width * sizeof *c.filtered);

@@ -10,11 +10,11 @@
 #include "tracker.h"
 #include "trust.h"
 
-enum { TICKS_PER_SAMPLE = 1000000 }; /* so that a millisecond is fs_mhz ticks */
+enum { SAMPLE_TIME = 1000000 }; /* so that a millisecond is fs_mhz long */
 
-/* Runs out every `period` ticks. */
+/* Runs out every `period`. */
 typedef struct {
-    uint64_t ticks, period;
+    uint64_t elapsed, period;
 } timer;
 
 struct eaad_engine {
@@ -111,7 +111,7 @@ void eaad_engine_start_window(eaad_engine *e) {
     bool trusted;
     for (size_t i = 0; i < e->n_branches; i++)
         eaad_branch_end_window(&e->branches[i], dropped, &trusted);
-    e->window.ticks = 0;
+    e->window.elapsed = 0;
 }
 
 void eaad_engine_start_trial(eaad_engine *e) {
@@ -160,19 +160,19 @@ static eaad_decision decide(eaad_engine *e, uint8_t last_mask) {
 
 /* How many of `n` samples may pass, for it to run out no sooner than at the last. */
 static size_t timer_room(const timer *t, size_t n) {
-    uint64_t left = t->period - t->ticks;
-    return (uint64_t)n * TICKS_PER_SAMPLE <= left ? n : (size_t)((left - 1) / TICKS_PER_SAMPLE) + 1;
+    uint64_t left = t->period - t->elapsed;
+    return (uint64_t)n * SAMPLE_TIME <= left ? n : (size_t)((left - 1) / SAMPLE_TIME) + 1;
 }
 
 static bool runs_out(timer *t, size_t n_samples) {
-    t->ticks += (uint64_t)n_samples * TICKS_PER_SAMPLE;
-    if (t->ticks < t->period) return false;
-    t->ticks -= t->period;
+    t->elapsed += (uint64_t)n_samples * SAMPLE_TIME;
+    if (t->elapsed < t->period) return false;
+    t->elapsed -= t->period;
     return true;
 }
 
 size_t eaad_engine_decisions_due(const eaad_engine *e, size_t n_samples) {
-    return (size_t)((e->window.ticks + (uint64_t)n_samples * TICKS_PER_SAMPLE) / e->window.period);
+    return (size_t)((e->window.elapsed + (uint64_t)n_samples * SAMPLE_TIME) / e->window.period);
 }
 
 /* Returns where the next decision goes. */

@@ -8,6 +8,7 @@
 #include "downsampler.h"
 #include "fixed.h"
 #include "gammatone.h"
+#include "stream.h"
 
 enum {
     CHUNK_FRAMES = 512,
@@ -58,11 +59,10 @@ static const audio_kernels *choose_kernels(eaad_isa isa) {
     }
 }
 
-static eaad_status validate(const eaad_envelope_config *config) {
+static eaad_status check(const eaad_envelope_config *config) {
     if (config->audio_fs_hz < EAAD_MIN_AUDIO_FS_HZ || config->audio_fs_hz > EAAD_MAX_AUDIO_FS_HZ)
         return EAAD_E_AUDIO_FS;
-    if (config->fs_mhz < EAAD_MIN_FS_HZ * 1000 || config->fs_mhz > EAAD_MAX_FS_HZ * 1000)
-        return EAAD_E_FS;
+    if (!is_valid_fs(config->fs_mhz)) return EAAD_E_FS;
     if (config->n_talkers < 1 || config->n_talkers > EAAD_MAX_TALKERS) return EAAD_E_TALKERS;
     return eaad_isa_available(config->isa) ? EAAD_OK : EAAD_E_ISA;
 }
@@ -97,7 +97,7 @@ static eaad_envelope *lay_out(arena *a, const eaad_envelope_config *config) {
 }
 
 size_t eaad_envelope_size(const eaad_envelope_config *config) {
-    if (validate(config) != EAAD_OK) return 0;
+    if (check(config) != EAAD_OK) return 0;
     arena a = {0};
     lay_out(&a, config);
     return arena_size(&a);
@@ -106,7 +106,7 @@ size_t eaad_envelope_size(const eaad_envelope_config *config) {
 eaad_status eaad_envelope_init(eaad_envelope **out, void *mem, size_t mem_bytes,
                                const eaad_envelope_config *config) {
     arena a;
-    eaad_status status = validate(config);
+    eaad_status status = check(config);
     if (status == EAAD_OK) status = arena_open(&a, mem, mem_bytes, eaad_envelope_size(config));
     if (status != EAAD_OK) return status;
     *out = lay_out(&a, config);

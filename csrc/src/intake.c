@@ -8,7 +8,7 @@ enum {
 };
 
 intake *eaad_intake_lay_out(arena *a, const eaad_conditioner_config *config) {
-    size_t n_envelopes = config->n_talkers * intake_features(config), width = intake_width(config);
+    size_t n_envelopes = intake_envelopes(config), width = intake_width(config);
     intake in = {
         .kernels = eaad_eeg_kernels(config->isa),
         .gap_samples = config->fs_mhz * LONGEST_BRIDGE_MS / 1000000 + 1,
@@ -31,7 +31,7 @@ intake *eaad_intake_lay_out(arena *a, const eaad_conditioner_config *config) {
 bool eaad_intake_serves_both(const eaad_conditioner_config *a, const eaad_conditioner_config *b) {
     return a->front_end.rate_hz == b->front_end.rate_hz &&
            a->front_end.delay_ms == b->front_end.delay_ms && a->n_talkers == b->n_talkers &&
-           intake_features(a) == intake_features(b);
+           envelopes_per_talker(a->n_features) == envelopes_per_talker(b->n_features);
 }
 
 void eaad_intake_break(intake *in) {

@@ -5,16 +5,7 @@
 
 #include "delay_line.h"
 #include "resampler.h"
-
-/* Input, as the C API takes it. */
-typedef struct {
-    const int32_t *eeg, *envelopes;
-    const uint8_t *mask;
-} stream;
-
-static inline uint8_t mask_at(const stream *s, size_t t) {
-    return s->mask ? s->mask[t] : EAAD_EEG_VALID | EAAD_AUDIO_VALID;
-}
+#include "stream.h"
 
 /* Columns that come and go together: the EEG, or all the envelopes. */
 typedef struct {
@@ -36,12 +27,12 @@ typedef struct {
     int32_t *offsets, *changes, *resampled;
 } intake;
 
-static inline size_t intake_features(const eaad_conditioner_config *config) {
-    return config->n_features ? config->n_features : 1;
+static inline size_t intake_envelopes(const eaad_conditioner_config *config) {
+    return config->n_talkers * envelopes_per_talker(config->n_features);
 }
 
 static inline size_t intake_width(const eaad_conditioner_config *config) {
-    return round_up(config->n_channels + config->n_talkers * intake_features(config), OCTET);
+    return round_up(config->n_channels + intake_envelopes(config), OCTET);
 }
 
 /* NULL while measuring. */

@@ -4,12 +4,13 @@
 #include "learner.h"
 
 #include "fixed.h"
+#include "stream.h"
 
 enum { BATCH = 2 * PRODUCT_STEPS, MAX_SAMPLES = 1 << 30 };
 enum { QUAD = 4, N_DERIVED = 1 + QUAD }; /* see `multiply_quads` */
 
 eaad_status eaad_learner_check(const eaad_learner_config *config) {
-    if (config->n_channels < 1 || config->n_channels > EAAD_MAX_CHANNELS) return EAAD_E_CHANNELS;
+    if (!is_valid_channel_count(config->n_channels)) return EAAD_E_CHANNELS;
     if (config->n_talkers < 1 || config->n_talkers > EAAD_MAX_TALKERS) return EAAD_E_TALKERS;
     if (config->n_lags < 1 || config->n_lags > EAAD_MAX_LAGS ||
         (uint32_t)config->reference > EAAD_REFERENCE_AVERAGE)

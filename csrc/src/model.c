@@ -4,6 +4,7 @@
 #include "decoder.h"
 #include "fixed.h"
 #include "solver.h"
+#include "stream.h"
 
 #if defined(__BYTE_ORDER__) && __BYTE_ORDER__ != __ORDER_LITTLE_ENDIAN__
 #error "Models are read in place, which needs a little-endian processor."
@@ -86,7 +87,7 @@ eaad_status eaad_model_measure(const eaad_branch *b, uint32_t n_channels,
                                eaad_model_lengths *lengths) {
     const decoder *kind = eaad_decoder_of(b->kind);
     *lengths = (eaad_model_lengths){0};
-    if (n_channels < 1 || n_channels > EAAD_MAX_CHANNELS) return EAAD_E_CHANNELS;
+    if (!is_valid_channel_count(n_channels)) return EAAD_E_CHANNELS;
     if (!kind) return EAAD_E_KIND;
     eaad_status status = eaad_front_end_check(&b->front_end);
     if (status != EAAD_OK) return status;

@@ -4,6 +4,7 @@
 #include "eeg/kernels.h"
 #include "fixed.h"
 #include "matrix/kernels.h"
+#include "stream.h"
 
 enum {
     MAX_WINDOW_SAMPLES = 1 << 16,
@@ -190,7 +191,7 @@ static eaad_tangent lay_out_tangent(arena *a, const eaad_tangent_config *config)
 }
 
 static eaad_status check(const eaad_tangent_config *config) {
-    if (config->n_channels < 1 || config->n_channels > EAAD_MAX_CHANNELS) return EAAD_E_CHANNELS;
+    if (!is_valid_channel_count(config->n_channels)) return EAAD_E_CHANNELS;
     if (!eaad_isa_available(config->isa)) return EAAD_E_ISA;
     return config->whitener_q30 ? EAAD_OK : EAAD_E_ARG;
 }
