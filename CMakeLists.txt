@@ -42,6 +42,7 @@ set(sources
     csrc/kernels/net/isa_portable.c
     csrc/src/aligner.c
     csrc/src/band_filter.c
+    csrc/src/batch.c
     csrc/src/belief.c
     csrc/src/blend.c
     csrc/src/branch.c

@@ -59,8 +59,7 @@ static bool accepts(const eaad_model *m) {
 static void *lay_out(arena *a, const eaad_engine_config *config, const uint8_t *channel_health) {
     const eaad_model *model = config->model;
     size_t n = model->n_channels;
-    eaad_learner_config second = {
-        .n_channels = model->n_channels, .n_lags = 1, .n_talkers = 1, .isa = config->isa};
+    eaad_learner_config second = {.n_channels = model->n_channels, .n_lags = 1, .isa = config->isa};
     eaad_model_lengths lengths;
     measure(&model->branch, n, &lengths);
     self_taught s = {.kernels = eaad_eeg_kernels(config->isa),
@@ -110,10 +109,9 @@ static void end_second(self_taught *s, const belief *label) {
 }
 
 static void learn(void *state, const int16_t *row, const belief *label) {
-    static const int16_t no_envelope = 0;
     self_taught *s = state;
     if (!row) return;
-    eaad_learner_add(&s->second, row, &no_envelope, 1);
+    learner_add_eeg(&s->second, row);
     if (s->second.sums.n_samples == s->rate_hz) end_second(s, label);
 }
 

@@ -40,7 +40,7 @@ eaad_whitener eaad_whitener_lay_out(arena *a, const eaad_learner_config *config)
     size_t n = config->n_channels, n_lags = config->n_lags;
     eaad_learner_config eeg = *config;
     eaad_learner_config sound = {.n_channels = SOUND_TAPS, .n_lags = 1, .isa = config->isa};
-    eeg.n_talkers = 1;
+    eeg.n_talkers = 0;
     eeg.reference = EAAD_REFERENCE_RECORDED;
     eaad_whitener w = {.n_channels = n,
                        .n_talkers = config->n_talkers,
@@ -91,7 +91,6 @@ static void settle(eaad_whitener *w) {
 }
 
 void eaad_whitener_learn(eaad_whitener *w, const int16_t *row, const belief *label) {
-    static const int16_t no_envelope = 0;
     int16_t each[N_SOUND_FEATURES][EAAD_MAX_TALKERS], attended[N_SOUND_FEATURES];
     for (size_t k = 0; k < w->n_talkers; k++) {
         onsets_step(&w->onsets[k], row[w->n_channels + k], attended);
@@ -103,7 +102,7 @@ void eaad_whitener_learn(eaad_whitener *w, const int16_t *row, const belief *lab
     slide(w->sound, w->n_cross_lags, attended, N_SOUND_FEATURES);
 
     size_t n_sound = w->n_cross_lags * N_SOUND_FEATURES;
-    eaad_learner_add(&w->learner, row, &no_envelope, 1);
+    learner_add_eeg(&w->learner, row);
     w->learner.kernels->add_outer(w->recent_sums, w->sound, n_sound, w->eeg, w->n_channels);
     w->learner.kernels->add_outer(w->recent_sums + n_sound * w->n_channels,
                                   w->sound + n_sound - SOUND_TAPS, SOUND_TAPS, attended,
