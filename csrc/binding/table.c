@@ -51,7 +51,7 @@ static inline const char *skip_cells(const char *at, const char *end, size_t n_c
         uint8_t n_separators = 0, any_end = 0;
         UNROLL(1) /* or GCC unrolls it before it can vectorise it */
         for (int i = 0; i < VECTOR_BYTES; i++) {
-            n_separators += at[i] == separator;
+            n_separators = (uint8_t)(n_separators + (at[i] == separator));
             any_end |= (at[i] == '\n') | !at[i];
         }
         if (n_separators >= n_cells || any_end) break;
