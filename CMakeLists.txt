@@ -49,6 +49,7 @@ set(sources
     csrc/src/cca.c
     csrc/src/clock_fit.c
     csrc/src/conditioner.c
+    csrc/src/correlation.c
     csrc/src/csp.c
     csrc/src/decoder.c
     csrc/src/direction.c
@@ -58,6 +59,7 @@ set(sources
     csrc/src/engine.c
     csrc/src/envelope.c
     csrc/src/filter_repair.c
+    csrc/src/filter_set.c
     csrc/src/fixed.c
     csrc/src/gammatone.c
     csrc/src/gate.c

@@ -36,8 +36,8 @@ static void *lay_out(arena *a, const eaad_engine_config *config, const uint8_t *
     cca c = {.n_channels = n,
              .n_talkers = config->steering.n_talkers,
              .n_lags = n_lags,
-             .eeg_filters = filter_set_lay_out(a, config, channel_health, N_PAIRS, N_PAIRS)};
-    filter_set_load(&c.eeg_filters, 0, N_PAIRS, model->weights, model->classifier);
+             .eeg_filters = eaad_filter_set_lay_out(a, config, channel_health, N_PAIRS, N_PAIRS)};
+    eaad_filter_set_load(&c.eeg_filters, 0, N_PAIRS, model->weights, model->classifier);
     c.envelope_filters =
         arena_copy(a, model->weights + N_PAIRS * length, N_PAIRS * n_lags * sizeof(int16_t));
     c.eeg = arena_take(a, length * sizeof *c.eeg);
@@ -45,7 +45,9 @@ static void *lay_out(arena *a, const eaad_engine_config *config, const uint8_t *
     return arena_copy(a, &c, sizeof c);
 }
 
-static void health_changed(void *state) { filter_set_solve_from(&((cca *)state)->eeg_filters, 0); }
+static void health_changed(void *state) {
+    eaad_filter_set_solve_from(&((cca *)state)->eeg_filters, 0);
+}
 
 static void filter_envelopes(const cca *c, size_t pair, int16_t *out) {
     for (size_t k = 0; k < c->n_talkers; k++) {
@@ -61,13 +63,13 @@ static void step(void *state, const int16_t *row, bool usable) {
     slide(c->eeg, c->n_lags, row, c->n_channels);
     slide(c->envelopes, 2 * c->n_lags - 1, row + c->n_channels, c->n_talkers);
     int32_t responses[N_PAIRS];
-    filter_set_apply(&c->eeg_filters, responses, c->eeg);
+    eaad_filter_set_apply(&c->eeg_filters, responses, c->eeg);
     for (size_t pair = 0; pair < N_PAIRS && usable; pair++) {
         int16_t heard[EAAD_MAX_TALKERS];
         filter_envelopes(c, pair, heard);
         correlation_add(&c->windows[pair], responses[pair], heard, c->n_talkers);
     }
-    filter_set_step(&c->eeg_filters);
+    eaad_filter_set_step(&c->eeg_filters);
 }
 
 /* A talker's score is the mean of their two best pairs. That is above 0 even for noise, which would
@@ -78,7 +80,7 @@ static bool score(void *state, int32_t *scores_q16) {
     for (size_t k = 0; k < c->n_talkers; k++) {
         int64_t total_q16 = 0, worst_q16 = ONE_Q16;
         for (size_t pair = 0; pair < N_PAIRS; pair++) {
-            int32_t pair_q16 = correlation_q16(&c->windows[pair], k);
+            int32_t pair_q16 = eaad_correlation_q16(&c->windows[pair], k);
             total_q16 += pair_q16;
             worst_q16 = min64(worst_q16, pair_q16);
         }

@@ -49,12 +49,12 @@ static void *lay_out(arena *a, const eaad_engine_config *config, const uint8_t *
                .n_features = model->branch.n_filters,
                .n_lags = model->branch.n_lags};
     size_t n_filters = m.n_talkers * m.n_features;
-    m.filters = filter_set_lay_out(a, config, channel_health, n_filters, SOLVING_PACE);
+    m.filters = eaad_filter_set_lay_out(a, config, channel_health, n_filters, SOLVING_PACE);
     const int32_t *crosses = model->classifier + model->branch.n_classes * NAME_WORDS;
     for (size_t k = 0; k < m.n_talkers; k++) {
         size_t at = config->steering.directions[k] * m.n_features * m.filters.length;
-        filter_set_load(&m.filters, k * m.n_features, m.n_features, model->weights + at,
-                        crosses + at);
+        eaad_filter_set_load(&m.filters, k * m.n_features, m.n_features, model->weights + at,
+                             crosses + at);
     }
     m.windows = arena_take(a, n_filters * sizeof *m.windows);
     m.eeg = arena_take(a, m.filters.length * sizeof *m.eeg);
@@ -62,17 +62,19 @@ static void *lay_out(arena *a, const eaad_engine_config *config, const uint8_t *
     return arena_copy(a, &m, sizeof m);
 }
 
-static void health_changed(void *state) { filter_set_solve_from(&((music *)state)->filters, 0); }
+static void health_changed(void *state) {
+    eaad_filter_set_solve_from(&((music *)state)->filters, 0);
+}
 
 static void step(void *state, const int16_t *row, bool usable) {
     music *m = state;
     slide(m->eeg, m->n_lags, row, m->n_channels);
     slide(m->envelopes, m->n_lags, row + m->n_channels, m->filters.n_filters);
     int32_t estimates[EAAD_MAX_TALKERS * EAAD_MAX_FEATURES];
-    filter_set_apply(&m->filters, estimates, m->eeg);
+    eaad_filter_set_apply(&m->filters, estimates, m->eeg);
     for (size_t i = 0; i < m->filters.n_filters && usable; i++)
         correlation_add(&m->windows[i], estimates[i], m->envelopes + i, 1);
-    filter_set_step(&m->filters);
+    eaad_filter_set_step(&m->filters);
 }
 
 /* A feature that is constant in this window, or was in the solos, has no say. */
@@ -82,7 +84,7 @@ static bool score(void *state, int32_t *scores_q16) {
     for (size_t k = 0; k < m->n_talkers; k++) {
         int32_t total_q16 = 0, n_scored = 0;
         for (size_t f = 0; f < m->n_features; f++, window++) {
-            int32_t feature_q16 = correlation_q16(window, 0);
+            int32_t feature_q16 = eaad_correlation_q16(window, 0);
             *window = (correlation){0};
             if (feature_q16 == EAAD_NO_SCORE) continue;
             total_q16 += feature_q16;

@@ -88,7 +88,7 @@ static int best_talker(const reconstruction *r) {
     int talker = EAAD_ALL_TALKERS;
     int32_t best_q16 = 0, total_q16 = 0;
     for (size_t k = 0; k < r->n_talkers; k++) {
-        int32_t score_q16 = correlation_q16(&r->segment, k);
+        int32_t score_q16 = eaad_correlation_q16(&r->segment, k);
         if (score_q16 == EAAD_NO_SCORE) continue;
         total_q16 += score_q16;
         if (score_q16 > best_q16) talker = (int)k, best_q16 = score_q16;
@@ -127,7 +127,7 @@ static void step(void *state, const int16_t *row, bool usable) {
 
 static bool score(void *state, int32_t *scores_q16) {
     reconstruction *r = state;
-    for (size_t k = 0; k < r->n_talkers; k++) scores_q16[k] = correlation_q16(&r->window, k);
+    for (size_t k = 0; k < r->n_talkers; k++) scores_q16[k] = eaad_correlation_q16(&r->window, k);
     r->window = (correlation){0};
     return true;
 }

@@ -109,7 +109,7 @@ static void start_solving(void *state) {
 
 static bool score(void *state, int32_t *scores_q16) {
     whitened *w = state;
-    for (size_t k = 0; k < w->n_talkers; k++) scores_q16[k] = correlation_q16(&w->window, k);
+    for (size_t k = 0; k < w->n_talkers; k++) scores_q16[k] = eaad_correlation_q16(&w->window, k);
     w->window = (correlation){0};
     return true;
 }
