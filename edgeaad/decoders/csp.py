@@ -1,6 +1,7 @@
 """The attended direction from the EEG alone: common spatial patterns and a linear discriminant."""
 
 from collections.abc import Iterator, Sequence
+from math import ceil
 
 import numpy as np
 
@@ -109,13 +110,15 @@ def _rest(by_class: Floats, k: int) -> Floats:
 
 
 def _median_power(runs: Runs, filters: Floats) -> Floats:
-    """Of each filter's output, over the seconds."""
-    seconds = []
+    """Of each filter's output, over the seconds of the runs end to end."""
+    energies, n_done = np.zeros((len(filters), ceil(sum(map(len, runs)) / RATE))), 0
     for chunk in _chunks(runs):
-        starts = np.arange(0, len(chunk), RATE)
-        energies = np.add.reduceat(np.square(filters @ chunk.T), starts, axis=1)
-        seconds.append(energies / np.minimum(len(chunk) - starts, RATE))
-    power: Floats = np.median(np.hstack(seconds), axis=1, overwrite_input=True)
+        second, into = divmod(n_done, RATE)
+        starts = np.arange(-into, len(chunk), RATE).clip(0)
+        squares = np.square(filters @ chunk.T)
+        energies[:, second : second + len(starts)] += np.add.reduceat(squares, starts, axis=1)
+        n_done += len(chunk)
+    power: Floats = np.median(energies, axis=1, overwrite_input=True)
     return power
 
 
