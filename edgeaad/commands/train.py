@@ -3,7 +3,6 @@
 import argparse
 import json
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -64,13 +63,12 @@ def main(args: argparse.Namespace) -> None:
         args.decoder and [args.decoder], args, trials[0], audio_delay
     ).items()
     check_labels(paths, trials, decoder)
+    decoder.steer_unproven = args.steer_unproven
     with progress_bar() as show:
         if show and isinstance(trainer := unwrapped(decoder), Stanet):
             trainer.progress = _counting_networks(show)
         decoder.fit(trials, args.window)
     model = with_best_chain(decoder.model_, decoder.validation_)
-    if args.steer_unproven:
-        model = replace(model, branch=replace(model.branch, unproven=False))
     model.save(args.output)
     report = {
         "model": str(args.output),
@@ -114,6 +112,7 @@ def _describe(report: dict[str, Any], model: Model) -> Iterator[str]:
     held_out = report["validation"]
     if not held_out:
         needs = "several labelled recordings, to leave out in turn"
+        needs = needs if model.needs_audio else "two or more trials of each direction"
         yield f"Not validated: that takes {'labelled ensembles' if model.instruments else needs}."
         return
     yield f"Held out: {held_out['accuracy']:.1%} of {held_out['n_windows']} 1 s windows right."

@@ -37,6 +37,7 @@ class Decoder(ABC, Generic[Summary]):
     needs_audio = True  # it chooses among the talkers that it hears, not among learned classes
     depends_on_window = False
     adapts = False  # it goes on learning, without labels, while it is scored
+    steer_unproven = False  # set it to let a direction model steer whatever validation shows
 
     @abstractmethod
     def labels(self, recording: Recording) -> Labels:
@@ -89,13 +90,11 @@ class Decoder(ABC, Generic[Summary]):
         return score_windows(model, recording, self.labels(recording), windows, adapt=self.adapts)
 
     def _keep(self, model: Model, found: Validation | None) -> Self:
-        unproven = not (model.needs_audio or (found and found.beats_chance))
+        unproven = not (model.needs_audio or self.steer_unproven or (found and found.beats_chance))
+        few_trials = not found or found.n_trials < FEWEST_TRIALS
         if unproven and not found:
-            log.warning(
-                "no trial could be held out, so the model will not steer: record each direction "
-                "several times"
-            )
-        elif found and not (model.needs_audio or unproven) and found.n_trials < FEWEST_TRIALS:
+            log.warning("no trial could be held out, so the model will not steer")
+        elif few_trials and not (model.needs_audio or unproven):
             log.warning(
                 "with under %d trials held out, the model may steer by drift, not attention",
                 FEWEST_TRIALS,
