@@ -17,7 +17,7 @@ from edgeaad.files.model import Model
 from edgeaad.files.recording import Recording
 from edgeaad.native.binding import Floats, Int64
 
-SEGMENT_S, PIECES_PER_SEGMENT = 60, 6
+SEGMENT_S, SOFT_PIECES = 60, 6  # soft labels measure a score's spread on a segment's pieces
 MAX_ROUNDS = 10
 PRIOR_SHARE = 1 / 3
 STARTS, LABELLINGS = ("sum", "random"), ("unbiased", "hard", "soft")
@@ -48,6 +48,10 @@ class UnsupervisedReconstruction(LabelFree[Segments]):
             raise InputError(f"the start is one of {STARTS}, and the labelling one of {LABELLINGS}")
         self.start, self.labelling = start, labelling
 
+    @property
+    def _n_pieces(self) -> int:
+        return SOFT_PIECES if self.labelling == "soft" else 1
+
     def summarise(self, recording: Recording) -> Segments:
         self._check_talkers(recording)
         branch, n = self.branch_for(recording.channels), len(recording.channels)
@@ -55,7 +59,7 @@ class UnsupervisedReconstruction(LabelFree[Segments]):
         statistics = self._statistics(recording.channels, [(0, rows)])
         n_segments = max(round(len(rows) / (SEGMENT_S * branch.front_end.rate)), 1)
         crosses, powers, start = [], [], 0
-        for heard in np.array_split(rows[:, 0, n:], n_segments * PIECES_PER_SEGMENT):
+        for heard in np.array_split(rows[:, 0, n:], n_segments * self._n_pieces):
             crosses.append(cross_sums(heard, rows[start:, 0, :n], branch.n_lags))
             powers.append(np.square(heard.T, dtype=float, order="C").sum(axis=1) + 1)
             start += len(heard)
@@ -68,7 +72,7 @@ class UnsupervisedReconstruction(LabelFree[Segments]):
         statistics = total(summary.statistics for summary in summaries)
         pieces = np.concatenate([summary.crosses for summary in summaries])
         powers = np.concatenate([summary.powers for summary in summaries])
-        crosses = _by_segment(pieces)
+        crosses = self._by_segment(pieces)
         prior = self._prior_cross(channels)
 
         def with_prior(cross: Floats) -> Floats:
@@ -87,8 +91,8 @@ class UnsupervisedReconstruction(LabelFree[Segments]):
             random = 2**30 * np.random.default_rng(0).random(len(crosses[0, 0]))
             first = self._solve_for(channels, statistics, random if prior is None else prior)
             shares = _winners(
-                _by_segment(pieces @ np.asarray(first.weights, float))
-                / np.sqrt(_by_segment(powers))
+                self._by_segment(pieces @ np.asarray(first.weights, float))
+                / np.sqrt(self._by_segment(powers))
             )
         for _ in range(MAX_ROUNDS if len(crosses) > 1 else 0):
             taught = np.einsum("sk,skw->sw", shares, crosses)
@@ -107,21 +111,24 @@ class UnsupervisedReconstruction(LabelFree[Segments]):
     ) -> Floats:
         """Each talker's share of each segment. The scores are correlations but for the length of
         the reconstruction, which all talkers have in common."""
-        whole, lengths = taught.sum(axis=0), np.sqrt(_by_segment(powers))
+        whole, lengths = taught.sum(axis=0), np.sqrt(self._by_segment(powers))
         if self.labelling == "unbiased":
             decoders = solve(whole - own if np.any(whole - own) else whole for own in taught)
-            return _winners(np.einsum("skw,sw->sk", _by_segment(pieces), decoders) / lengths)
+            return _winners(np.einsum("skw,sw->sk", self._by_segment(pieces), decoders) / lengths)
         products = pieces @ solve([whole])[0]
-        scores = _by_segment(products) / lengths
+        scores = self._by_segment(products) / lengths
         if self.labelling == "hard":
             return _winners(scores)
-        # Pieces are many, so the spread of one score is measured on them.
-        piece_scores = (products / np.sqrt(powers)).reshape(len(scores), PIECES_PER_SEGMENT, -1)
+        piece_scores = (products / np.sqrt(powers)).reshape(len(scores), SOFT_PIECES, -1)
         variance = piece_scores.var(axis=1, ddof=1).mean()
         lead = np.mean(np.diff(np.sort(scores)[:, -2:]))
         odds = np.exp((scores - scores.max(axis=1, keepdims=True)) * lead / variance)
         shares: Floats = odds / odds.sum(axis=1, keepdims=True)
         return shares
+
+    def _by_segment(self, pieces: Floats) -> Floats:
+        segments: Floats = pieces.reshape(-1, self._n_pieces, *pieces.shape[1:]).sum(axis=1)
+        return segments
 
     def _prior_cross(self, channels: Sequence[str]) -> Floats | None:
         prior = self._prior_on(channels)
@@ -132,11 +139,6 @@ class UnsupervisedReconstruction(LabelFree[Segments]):
             .cross.ravel()
             .astype(float)
         )
-
-
-def _by_segment(pieces: Floats) -> Floats:
-    segments: Floats = pieces.reshape(-1, PIECES_PER_SEGMENT, *pieces.shape[1:]).sum(axis=1)
-    return segments
 
 
 def _winners(scores: Floats) -> Floats:
