@@ -570,6 +570,14 @@ EAAD_API size_t eaad_conditioner_process(eaad_conditioner *conditioner, const in
                                          const int32_t *envelopes, const uint8_t *mask,
                                          size_t n_samples, int16_t *rows, uint8_t *row_mask);
 
+/* The same for one or more whose configurations differ only in their bands and order. The first
+ * resamples for all, so they must take every sample together, in the same order. */
+EAAD_API size_t eaad_conditioners_process(eaad_conditioner *const *conditioners,
+                                          size_t n_conditioners, const int32_t *eeg,
+                                          const int32_t *envelopes, const uint8_t *mask,
+                                          size_t n_samples, int16_t *const *rows,
+                                          uint8_t *const *row_masks);
+
 /* Scores such rows with an engine's first branch, as scores_q16[n_windows][n_talkers]. Nothing is
  * tracked, and no bad channel is solved around. EAAD_E_ARG for a direction model. */
 EAAD_API eaad_status eaad_engine_score_rows(eaad_engine *engine, const int16_t *rows,

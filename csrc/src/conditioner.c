@@ -140,17 +140,33 @@ uint8_t eaad_conditioner_finish(eaad_conditioner *c, int16_t *row) {
 
 const uint8_t *eaad_conditioner_health(const eaad_conditioner *c) { return c->health.states; }
 
-size_t eaad_conditioner_process(eaad_conditioner *c, const int32_t *eeg, const int32_t *envelopes,
-                                const uint8_t *mask, size_t n_samples, int16_t *rows,
-                                uint8_t *row_mask) {
-    size_t n_rows = 0, row_length = c->n_bands * (c->n_channels + c->n_envelopes);
+size_t eaad_conditioners_process(eaad_conditioner *const *cs, size_t n_conditioners,
+                                 const int32_t *eeg, const int32_t *envelopes, const uint8_t *mask,
+                                 size_t n_samples, int16_t *const *rows,
+                                 uint8_t *const *row_masks) {
+    intake *in = cs[0]->intake;
     stream input = {eeg, envelopes, mask};
+    size_t n_rows = 0;
+    for (size_t k = 1; k < n_conditioners; k++) {
+        cs[k]->intake = in;
+        for (size_t g = 0; g <= cs[k]->n_talkers; g++)
+            cs[k]->groups[g].side = cs[0]->groups[g].side;
+    }
     for (size_t t = 0, n; t < n_samples; t += n) {
-        n = intake_room(c->intake, n_samples - t);
-        eaad_intake_take(c->intake, &input, t, n);
-        if (!c->intake->has_output) continue;
-        row_mask[n_rows] = eaad_conditioner_finish(c, rows + n_rows * row_length);
+        n = intake_room(in, n_samples - t);
+        eaad_intake_take(in, &input, t, n);
+        if (!in->has_output) continue;
+        for (size_t k = 0; k < n_conditioners; k++) {
+            size_t row_length = cs[k]->n_bands * (cs[k]->n_channels + cs[k]->n_envelopes);
+            row_masks[k][n_rows] = eaad_conditioner_finish(cs[k], rows[k] + n_rows * row_length);
+        }
         n_rows++;
     }
     return n_rows;
+}
+
+size_t eaad_conditioner_process(eaad_conditioner *c, const int32_t *eeg, const int32_t *envelopes,
+                                const uint8_t *mask, size_t n_samples, int16_t *rows,
+                                uint8_t *row_mask) {
+    return eaad_conditioners_process(&c, 1, eeg, envelopes, mask, n_samples, &rows, &row_mask);
 }

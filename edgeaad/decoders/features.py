@@ -60,11 +60,11 @@ def condition_each(
     with_audio: bool,
     n_features: int = 1,
 ) -> list[Conditioned]:
-    """The same for several front ends, with one pass over the floats and the audio."""
+    """The same for front ends of one rate and delay, which share the resampling."""
     shape = recording.fs, len(recording.channels), recording.n_talkers if with_audio else 0
-    conditioners = [Conditioner(each, *shape, n_features=n_features) for each in front_ends]
+    first, *others = (Conditioner(each, *shape, n_features=n_features) for each in front_ends)
     blocks = [
-        [conditioner.process(*block) for conditioner in conditioners]
+        first.process_with(others, *block)
         for block in stream_of(recording, with_audio, n_features=n_features)
     ]
     needed, found = EEG_VALID | SETTLED | (AUDIO_VALID if with_audio else 0), []

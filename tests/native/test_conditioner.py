@@ -181,3 +181,18 @@ def test_single_precision_gives_the_counts_of_double(odd):
     spread = np.random.default_rng(0).normal(size=2000) * np.geomspace(1e-3, 1e5, 2000)
     eeg = np.float32([*halves, *np.nextafter(halves, 0), *spread, odd])[:, np.newaxis]
     np.testing.assert_equal(quantize_eeg(eeg, 1), quantize_eeg(eeg.astype(float), 1))
+
+
+def test_conditioners_that_share_their_resampling_give_what_each_does_alone():
+    eeg = np.random.default_rng(0).normal(0, 20, (2000, 5))
+    eeg[700:760] = np.nan
+    counts, mask = quantize_eeg(eeg, 5)
+    front_ends = SPEECH, FrontEnd(SPEECH.rate, 4, ((2, 6), (4, 12)))
+    first, other = (Conditioner(each, 125, 5, 0) for each in front_ends)
+    together = first.process_with([other], counts, None, mask)
+    for front_end, found in zip(front_ends, together, strict=True):
+        np.testing.assert_equal(
+            found, Conditioner(front_end, 125, 5, 0).process(counts, None, mask)
+        )
+    with pytest.raises(InputError, match="cannot share"):
+        first.process_with([Conditioner(BETA, 125, 5, 0)], counts, None, mask)
