@@ -95,9 +95,7 @@ int main(int argc, char **argv) {
         fputs("this example gives one envelope a talker, and a music model takes more\n", stderr);
         return 2;
     }
-    if (state_path && model.n_companions == 1) /* add the branch that only adapting can teach */
-        model.companions[model.n_companions++] =
-            eaad_model_blank(model.n_channels, model.channel_names).companions[1];
+    if (state_path) eaad_model_add_self_taught(&model);
 
     eaad_engine_config config = {.model = &model,
                                  .fs_mhz = (uint32_t)atoi(argv[3]) * 1000,

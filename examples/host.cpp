@@ -33,9 +33,7 @@ class Decoder {
         std::ifstream(model_path, std::ios::binary).read((char *)file_.data(), size);
         check(eaad_model_read(&model_, file_.data(), size));
         if (eaad_branch_features(&model_.branch) != 1) check(EAAD_E_KIND); // music takes more
-        if (adapt && model_.n_companions == 1) // add the branch that only adapting can teach
-            model_.companions[model_.n_companions++] =
-                eaad_model_blank(model_.n_channels, model_.channel_names).companions[1];
+        if (adapt) eaad_model_add_self_taught(&model_);
 
         eaad_engine_config config{};
         config.model = &model_;

@@ -315,6 +315,10 @@ EAAD_API void eaad_model_set_part(eaad_model *model, size_t index, const eaad_mo
 EAAD_API const char *eaad_model_instrument(const eaad_model *model, uint32_t index);
 /* The default for learning a listener: all three branches, knowing nothing. */
 EAAD_API eaad_model eaad_model_blank(uint32_t n_channels, const char *channel_names);
+
+/* Before adapting from a trained `whitened` model, call this to add the branch that only adapting
+ * can teach. It leaves any other model as it is. */
+EAAD_API void eaad_model_add_self_taught(eaad_model *model);
 typedef struct {
     size_t weights, classifier, statistics;
 } eaad_model_lengths;
@@ -570,13 +574,14 @@ EAAD_API size_t eaad_conditioner_process(eaad_conditioner *conditioner, const in
                                          const int32_t *envelopes, const uint8_t *mask,
                                          size_t n_samples, int16_t *rows, uint8_t *row_mask);
 
-/* The same for one or more whose configurations differ only in their bands and order. The first
- * resamples for all, so they must take every sample together, in the same order. */
-EAAD_API size_t eaad_conditioners_process(eaad_conditioner *const *conditioners,
-                                          size_t n_conditioners, const int32_t *eeg,
-                                          const int32_t *envelopes, const uint8_t *mask,
-                                          size_t n_samples, int16_t *const *rows,
-                                          uint8_t *const *row_masks);
+/* The same for several, whose configurations may differ in their bands and order; if they differ in
+ * more, EAAD_E_ARG. The first resamples for all, so pass the same ones, in the same order, every
+ * time. Each gets `n_rows` rows. */
+EAAD_API eaad_status eaad_conditioners_process(eaad_conditioner *const *conditioners,
+                                               size_t n_conditioners, const int32_t *eeg,
+                                               const int32_t *envelopes, const uint8_t *mask,
+                                               size_t n_samples, int16_t *const *rows,
+                                               uint8_t *const *row_masks, size_t *n_rows);
 
 /* Scores such rows with an engine's first branch, as scores_q16[n_windows][n_talkers]. Nothing is
  * tracked, and no bad channel is solved around. EAAD_E_ARG for a direction model. */

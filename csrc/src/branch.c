@@ -30,8 +30,8 @@ branch eaad_branch_lay_out(arena *a, const eaad_engine_config *config, bool taug
     eaad_conditioner_config conditioner = conditioner_config(config);
     uint32_t rate_hz = conditioner.front_end.rate_hz;
     branch b = {.decoder = eaad_decoder_of(config->model->branch.kind),
-                .settings = conditioner,
-                .owns_intake = !before || !eaad_intake_serves_both(&conditioner, &before->settings),
+                .owns_intake =
+                    !before || !eaad_intake_serves_both(&conditioner, &before->conditioner.config),
                 .usable_mask = EAAD_EEG_VALID | EAAD_SETTLED,
                 .n_rows = 1 + (taught ? LESSON_DELAY_S * rate_hz : 0),
                 .review_rows = REVIEW_S * rate_hz,
@@ -39,8 +39,7 @@ branch eaad_branch_lay_out(arena *a, const eaad_engine_config *config, bool taug
     if (b.decoder->hears) b.usable_mask |= EAAD_AUDIO_VALID;
     intake *in = b.owns_intake ? eaad_intake_lay_out(a, &conditioner) : before->conditioner.intake;
     b.conditioner = eaad_conditioner_lay_out(a, &conditioner, in);
-    b.row_length = b.conditioner.n_bands * (b.conditioner.n_channels + b.conditioner.n_envelopes);
-    b.rows = arena_take(a, b.n_rows * b.row_length * sizeof *b.rows);
+    b.rows = arena_take(a, b.n_rows * b.conditioner.row_length * sizeof *b.rows);
     b.usable = arena_take(a, b.n_rows * sizeof *b.usable);
     b.known_health = arena_take(a, conditioner.n_channels);
     b.decoder_state = b.decoder->lay_out(a, config, eaad_conditioner_health(&b.conditioner));
@@ -48,12 +47,16 @@ branch eaad_branch_lay_out(arena *a, const eaad_engine_config *config, bool taug
 }
 
 bool eaad_branch_can_follow(const branch *b, const branch *source) {
-    const eaad_conditioner_config *ours = &b->settings, *theirs = &source->settings;
+    const eaad_conditioner_config *ours = &b->conditioner.config,
+                                  *theirs = &source->conditioner.config;
     const eaad_front_end *f = &ours->front_end, *g = &theirs->front_end;
-    return ours->fs_mhz == theirs->fs_mhz && ours->n_channels == theirs->n_channels &&
-           eaad_intake_serves_both(ours, theirs) && f->order == g->order &&
+    return eaad_intake_serves_both(ours, theirs) && f->order == g->order &&
            f->n_bands == g->n_bands &&
            memcmp(f->bands, g->bands, f->n_bands * sizeof *f->bands) == 0;
+}
+
+static int16_t *newest_row(const branch *b) {
+    return b->rows + b->newest * b->conditioner.row_length;
 }
 
 static void follow_health(branch *b, const health *h) {
@@ -67,8 +70,7 @@ static void teach(branch *b, const belief *label) {
     b->newest = b->newest + 1 < b->n_rows ? b->newest + 1 : 0;
     bool usable = b->usable[b->newest];
     if (usable || !b->in_gap)
-        b->decoder->learn(b->decoder_state, usable ? b->rows + b->newest * b->row_length : NULL,
-                          label);
+        b->decoder->learn(b->decoder_state, usable ? newest_row(b) : NULL, label);
     b->in_gap = !usable;
     if (!usable || --b->until_review > 0) return;
     b->until_review = b->review_rows;
@@ -79,16 +81,16 @@ const int16_t *eaad_branch_condition(branch *b, const stream *input, size_t firs
                                      uint8_t *row_mask) {
     if (b->owns_intake) eaad_intake_take(b->conditioner.intake, input, first, n);
     if (!b->conditioner.intake->has_output) return NULL;
-    int16_t *row = b->rows + b->newest * b->row_length;
-    *row_mask = eaad_conditioner_finish(&b->conditioner, row);
+    int16_t *row = newest_row(b);
+    *row_mask = eaad_conditioner_finish(&b->conditioner, b->conditioner.intake, row);
     return row;
 }
 
 void eaad_branch_decode(branch *b, const branch *source, const int16_t *row, uint8_t row_mask,
                         const belief *label) {
     const health *h = &source->conditioner.health;
-    int16_t *kept = b->rows + b->newest * b->row_length;
-    if (row != kept) memcpy(kept, row, b->row_length * sizeof *row);
+    int16_t *kept = newest_row(b);
+    if (row != kept) memcpy(kept, row, b->conditioner.row_length * sizeof *row);
     if (b != source) /* the decoder reads its own */
         memcpy(b->conditioner.health.states, h->states, h->n_channels);
     bool usable = b->usable[b->newest] = (row_mask & b->usable_mask) == b->usable_mask;

@@ -15,14 +15,13 @@ typedef struct {
 typedef struct {
     const decoder *decoder;
     void *decoder_state;
-    eaad_conditioner_config settings;
     eaad_conditioner conditioner;
     bool owns_intake; /* or else it reads that of the branch before */
     uint8_t usable_mask;
     uint8_t *known_health; /* what the decoder was last solved for */
     row_counts counts;     /* in this window */
 
-    size_t row_length, n_rows, newest;
+    size_t n_rows, newest;
     int16_t *rows; /* a ring */
     bool *usable;
     bool in_gap;

@@ -11,7 +11,7 @@ enum { MAX_GROUPS = 1 + EAAD_MAX_TALKERS };
 /* Columns that are scaled together: the EEG, or one talker's envelopes. */
 typedef struct {
     size_t first, n;
-    const intake_side *side;
+    bool is_audio;
     bool alive;        /* its side is present, and it is not still */
     uint32_t n_fresh;  /* rows until it counts as still, unless its input changes */
     uint32_t settling; /* rows until the filters have got over a start */
@@ -24,9 +24,9 @@ typedef struct {
 
 struct eaad_conditioner {
     const eeg_kernels *kernels;
-    size_t n_channels, n_talkers, n_envelopes, n_bands;
-    intake *intake;
-    uint32_t rate_hz;
+    eaad_conditioner_config config;
+    size_t n_envelopes, row_length;
+    intake *intake; /* its own, or that of the branch before */
     column_group groups[MAX_GROUPS];
     health health;
     conditioner_band *bands;
@@ -37,7 +37,7 @@ eaad_status eaad_conditioner_check(const eaad_conditioner_config *config);
 /* Whoever laid out the intake feeds it. */
 eaad_conditioner eaad_conditioner_lay_out(arena *a, const eaad_conditioner_config *config,
                                           intake *in);
-/* Makes a row of the intake's output, and returns its mask. */
-uint8_t eaad_conditioner_finish(eaad_conditioner *c, int16_t *row);
+/* Makes a row of the output of `in`, which serves it, and returns the row's mask. */
+uint8_t eaad_conditioner_finish(eaad_conditioner *c, const intake *in, int16_t *row);
 
 #endif

@@ -151,7 +151,7 @@ static eaad_decision decide(eaad_engine *e, uint8_t last_mask) {
     eaad_tracker_step(&e->tracker, &d, hinted ? &hint : NULL);
     if (e->teaches)
         eaad_teacher_observe(&e->teacher, eaad_tracker_likelihoods(&e->tracker, d.scores_q16));
-    memcpy(d.health, e->branches[0].known_health, e->branches[0].conditioner.n_channels);
+    memcpy(d.health, e->branches[0].known_health, e->branches[0].conditioner.config.n_channels);
 
     e->learning &= d.state != EAAD_STATE_OK;
     if (e->learning && d.state == EAAD_STATE_NO_EVIDENCE) d.state = EAAD_STATE_LEARNING;
@@ -238,7 +238,7 @@ eaad_status eaad_engine_score_rows(eaad_engine *e, const int16_t *rows, const ui
     branch *b = &e->branches[0];
     if (!b->decoder->hears) return EAAD_E_ARG;
     for (size_t window = 0; window < n_windows; window++) {
-        for (size_t t = 0; t < window_rows; t++, rows += b->row_length)
+        for (size_t t = 0; t < window_rows; t++, rows += b->conditioner.row_length)
             eaad_branch_decode(b, b, rows, *row_mask++, &e->teacher.label);
         int32_t found_q16[EAAD_MAX_DIRECTIONS] = {0};
         bool trusted, scored = eaad_branch_end_window(b, found_q16, &trusted) == EAAD_STATE_OK;

@@ -29,7 +29,8 @@ intake *eaad_intake_lay_out(arena *a, const eaad_conditioner_config *config) {
 }
 
 bool eaad_intake_serves_both(const eaad_conditioner_config *a, const eaad_conditioner_config *b) {
-    return a->front_end.rate_hz == b->front_end.rate_hz &&
+    return a->fs_mhz == b->fs_mhz && a->n_channels == b->n_channels &&
+           a->front_end.rate_hz == b->front_end.rate_hz &&
            a->front_end.delay_ms == b->front_end.delay_ms && a->n_talkers == b->n_talkers &&
            envelopes_per_talker(a->n_features) == envelopes_per_talker(b->n_features);
 }

@@ -37,7 +37,6 @@ static inline size_t intake_width(const eaad_conditioner_config *config) {
 
 /* NULL while measuring. */
 intake *eaad_intake_lay_out(arena *a, const eaad_conditioner_config *config);
-/* Whether one intake serves both, given that they take the same stream. */
 bool eaad_intake_serves_both(const eaad_conditioner_config *a, const eaad_conditioner_config *b);
 /* The next sample is a start. */
 void eaad_intake_break(intake *in);

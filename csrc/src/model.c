@@ -60,6 +60,12 @@ eaad_model eaad_model_blank(uint32_t n_channels, const char *channel_names) {
                         .companions = {{.branch = whitened}, {.branch = self_taught}}};
 }
 
+void eaad_model_add_self_taught(eaad_model *model) {
+    if (model->n_companions != 1) return;
+    model->companions[model->n_companions++] =
+        eaad_model_blank(model->n_channels, NULL).companions[1];
+}
+
 eaad_model eaad_model_part(const eaad_model *model, size_t index) {
     eaad_companion own = {model->branch, model->weights, model->classifier, model->statistics};
     const eaad_companion *part = index ? &model->companions[index - 1] : &own;

@@ -145,7 +145,6 @@ class Conditioner:
         n_features: int = 1,
     ) -> None:
         self._front_end, self._fs = front_end, fs
-        self._intake = front_end.rate, front_end.delay, fs, n_channels, n_talkers, n_features
         self._n_channels, self._n_envelopes = n_channels, n_talkers * n_features
         self._conditioner, self._memory = create(
             "conditioner",
@@ -166,20 +165,22 @@ class Conditioner:
         self, others: Sequence["Conditioner"], eeg: Int32, envelopes: Int32 | None, mask: Mask
     ) -> list[tuple[Int16, Mask]]:
         """Its own and then those of the `others`, for which it resamples the stream."""
-        if any(other._intake != self._intake for other in others):
-            raise InputError("these conditioners cannot share their resampling")
         stream = _stream(eeg, envelopes, mask, self._n_channels, self._n_envelopes)
         each, most = (self, *others), len(eeg) * self._front_end.rate // int(self._fs) + 1
         width = self._n_channels + self._n_envelopes
         rows = [np.empty((most, len(one._front_end.bands), width), np.int16) for one in each]
         masks = np.empty((len(each), most), np.uint8)
-        n = lib.eaad_conditioners_process(
+        n_rows = ffi.new("size_t *")
+        status = lib.eaad_conditioners_process(
             [one._conditioner for one in each],
             len(each),
             *stream,
             [ffi.from_buffer("int16_t[]", own) for own in rows],
             [ffi.from_buffer("uint8_t[]", own) for own in masks],
+            n_rows,
         )
+        check(status, "these conditioners cannot share their resampling")
+        n = n_rows[0]
         return [(own[:n], own_mask[:n]) for own, own_mask in zip(rows, masks, strict=True)]
 
     @property

@@ -30,7 +30,9 @@ def cosine(a, b):
     return a @ b / np.linalg.norm(a) / np.linalg.norm(b)
 
 
-@pytest.mark.parametrize("shape", [(1, 1, 1), (3, 5, 1), (17, 7, 3), (33, 9, 2), (16, 32, 4), (128, 2, 2)])
+@pytest.mark.parametrize(
+    "shape", [(1, 1, 1), (3, 5, 1), (17, 7, 3), (33, 9, 2), (16, 32, 4), (128, 2, 2)]
+)
 @pytest.mark.parametrize("n", [1, 128, 701])
 def test_full_scale_sums_are_exact_however_they_are_split(isa, shape, n):
     n_channels, n_lags, n_talkers = shape
