@@ -200,8 +200,6 @@ def examples(page):
 
 @pytest.mark.parametrize("page", [p for p in PAGES if any(examples(p))], ids=lambda p: p.name)
 def test_every_example_succeeds(page, given, tmp_path, monkeypatch):
-    if "listener01/trial1.npz" in page.read_text("utf-8"):
-        pytest.xfail("`simulate` names that file trial01.npz")
     monkeypatch.chdir(tmp_path)
     with ExitStack() as stack:
         reader = Reader(page, given, stack)

@@ -11,15 +11,11 @@ import numpy as np
 
 from edgeaad.commands.options import open_dsp
 from edgeaad.commands.signals import ending_on_signals
-from edgeaad.commands.timeline import (
-    add_simulation_options,
-    check_new,
-    music_strength,
-    timeline_row,
-)
+from edgeaad.commands.timeline import add_simulation_options, music_strength, timeline_row
 from edgeaad.decoders import Music, Whitened
 from edgeaad.engine import Decision, Engine
 from edgeaad.evaluation.following import Following, following
+from edgeaad.files.atomic import check_new
 from edgeaad.live import LiveLoop
 from edgeaad.native.binding import Int16
 from edgeaad.native.quantize import quantize_audio

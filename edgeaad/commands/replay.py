@@ -17,6 +17,7 @@ from edgeaad.commands.options import (
     starting_model,
 )
 from edgeaad.commands.reading import add_reading_options, load
+from edgeaad.dsp import require_answer
 from edgeaad.engine import Engine, Tracker
 from edgeaad.engine.inputs import Counts, stream_of
 from edgeaad.errors import InputError
@@ -27,7 +28,6 @@ from edgeaad.files.readers.journal import Header, Journal, is_journal
 from edgeaad.files.recording import UNKNOWN
 from edgeaad.native.binding import Floats
 
-HANDSHAKE_SECONDS = 5.0
 SURE = 0.75  # a window believed less than this is left unlabelled
 # Recorded settings that may not suit another model.
 OF_THE_MODEL = {"adapt", "directions", "instruments"}
@@ -50,8 +50,8 @@ def main(args: argparse.Namespace) -> None:
     scores = []
     with ExitStack() as stack:
         dsp = stack.enter_context(open_dsp(args.dsp, engine)) if args.dsp else None
-        if dsp and not dsp.wait_connected(HANDSHAKE_SECONDS):
-            raise InputError(f"no DSP answers on {args.dsp}; check the port and its firmware")
+        if dsp:
+            require_answer(dsp, args.dsp)
         display = stack.enter_context(DecisionDisplay(args.json, live=args.realtime))
         start = time.monotonic()
         for block in stream:

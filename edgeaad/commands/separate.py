@@ -8,9 +8,8 @@ from pathlib import Path
 
 from edgeaad.commands.progress import progress_bar
 from edgeaad.commands.reading import add_reading_options, load
-from edgeaad.commands.timeline import check_new
 from edgeaad.errors import InputError, import_extra
-from edgeaad.files.atomic import replacing
+from edgeaad.files.atomic import check_new, replacing
 from edgeaad.files.audio import open_audio
 from edgeaad.files.model import load_model
 from edgeaad.native.nmf import Float32

@@ -12,8 +12,9 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from edgeaad.commands.signals import ending_on_signals
-from edgeaad.commands.timeline import check_new, clock, timeline_row
+from edgeaad.commands.timeline import clock, timeline_row
 from edgeaad.errors import InputError
+from edgeaad.files.atomic import check_new
 from edgeaad.files.audio import MaybeAudio, write_wav
 from edgeaad.simulation.listener import Listener
 from edgeaad.simulation.mix import MAX_WAV_SAMPLES

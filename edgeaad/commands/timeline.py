@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from edgeaad.errors import InputError
-from edgeaad.files.atomic import check_writable
 from edgeaad.files.text import printable
 from edgeaad.native.link import DEFAULT_LIMIT_DB
 from edgeaad.simulation.listener import PRESETS
@@ -34,12 +33,6 @@ def music_strength(args: argparse.Namespace, default: float) -> float:
     if args.strength is not None and args.music in (None, False):
         raise InputError("--strength is for a listener of music: add --music")
     return default if args.strength is None else float(args.strength)
-
-
-def check_new(path: Path, force: bool) -> None:
-    check_writable(path)
-    if path.exists() and not force:
-        raise InputError(f"{path} exists; choose another name, or add --force to replace it")
 
 
 def clock(seconds: float) -> str:

@@ -87,7 +87,7 @@ class BackwardModel(Decoder[Summary]):
         if statistics[0] == 0:
             raise InputError(
                 "there is nothing to learn from: no stretch has sound, EEG that varies (in µV, "
-                "not V) and, for a supervised decoder, `attended` labels"
+                "not V, and not railed) and, for a supervised decoder, `attended` labels"
             )
 
     @staticmethod

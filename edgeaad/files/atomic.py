@@ -21,6 +21,12 @@ def check_writable(path: StrPath) -> None:
         raise InputError(f"cannot write {target}: create the folder {target.parent} first")
 
 
+def check_new(path: Path, force: bool) -> None:
+    check_writable(path)
+    if path.exists() and not force:
+        raise InputError(f"{path} exists; choose another name, or add --force to replace it")
+
+
 @contextmanager
 def replacing(path: StrPath) -> Iterator[BinaryIO]:
     """A file that takes the place of `path` once it is complete.

@@ -6,8 +6,6 @@ from edgeaad.errors import InputError
 from edgeaad.native.binding import Int16, Int64, Isa, check, create, exact_rows, ffi, lib
 from edgeaad.native.model import Reference
 
-ALL_TALKERS: int = lib.EAAD_ALL_TALKERS
-
 
 class Learner:
     """Block-Toeplitz statistics with forgetting, and the solver. Samples have 13 bits."""

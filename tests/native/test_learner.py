@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from edgeaad.errors import InputError
-from edgeaad.native.binding import Isa
-from edgeaad.native.learner import ALL_TALKERS, Learner
+from edgeaad.native.binding import Isa, lib
+from edgeaad.native.learner import Learner
 from edgeaad.native.model import Reference
 from support import float_engine
 
@@ -55,7 +55,7 @@ def test_segments_do_not_touch_and_fade(isa):
     learner.label(1)
     learner.forget(0.75)
     learner.add(eeg[201:], envelopes[201:])
-    learner.label(ALL_TALKERS)
+    learner.label(lib.EAAD_ALL_TALKERS)
     first = exact_statistics(eeg[:201], envelopes[:201, 1], 4)
     second = np.mean([exact_statistics(eeg[201:], s, 4) for s in envelopes[201:].T], axis=0)
     np.testing.assert_allclose(learner.statistics(), 0.75 * first + second, rtol=0, atol=1.5)
