@@ -80,7 +80,7 @@ void eaad_health_step(health *h, const int32_t *swings, const int32_t *offsets) 
     h->check_share_q30 = ONE_Q30 / h->n_checks;
     int32_t row_share_q30 = ONE_Q30 / (int32_t)h->rows_per_check;
     for (size_t c = 0; c < h->n_channels; c++)
-        h->levels[c] = (int32_t)(h->magnitudes[c] * row_share_q30 >> 30);
+        h->levels[c] = saturate(scale_q30(h->magnitudes[c], row_share_q30), FILTER_LIMIT);
 
     /* When all channels grow together the wearer is moving, and no electrode is to blame. */
     int64_t usual = typical(h, h->usual_levels);

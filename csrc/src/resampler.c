@@ -43,14 +43,18 @@ static void make_weights(const resampler *r, uint32_t age, int16_t *weights) {
     int64_t spacing_q30 = ((int64_t)r->rate_mhz << r->n_halvings) * ONE_Q30 / r->fs_mhz;
     int64_t age_q30 = (int64_t)age * ONE_Q30 / r->fs_mhz;
     int16_t *newest = weights + r->n_slots - 1;
+    int64_t total_q60 = 0;
     int32_t total = 0;
     for (size_t i = 0; i < r->n_taps; i++, age_q30 += spacing_q30) {
         int64_t position_q30 = age_q30 * RESPONSE_STEPS;
         const int16_t *near = RESPONSE_Q15 + (position_q30 >> 30);
         int64_t rise_q30 = (near[1] - near[0]) * (position_q30 % ONE_Q30) >> 15;
         int64_t response_q30 = near[0] * ONE_Q15 + rise_q30;
-        total += *(newest - i) =
-            (int16_t)round_shift(response_q30 * spacing_q30, 60 - r->weight_bits);
+        /* Rounding the running sum keeps the errors from adding up. */
+        total_q60 += response_q30 * spacing_q30;
+        int32_t rounded = (int32_t)round_shift(total_q60, 60 - r->weight_bits);
+        *(newest - i) = (int16_t)(rounded - total);
+        total = rounded;
     }
     /* An offset can be 10^4 times the signal, so its gain must not vary with the phase at all. */
     *newest = (int16_t)(*newest + (1 << r->weight_bits) - total);

@@ -2,7 +2,8 @@
  * a third of the working rate, and 70 dB down from two thirds of it, which is where mains lies.
  *
  * A high rate is first halved, by additions alone, until it is under 7.5 times the working rate.
- * That adds under half an output's delay, and takes up to 0.7 dB off the top of the flat part. */
+ * That adds up to two thirds of an output's delay, and takes up to 0.7 dB off the top of the flat
+ * part. */
 #ifndef EAAD_RESAMPLER_H
 #define EAAD_RESAMPLER_H
 

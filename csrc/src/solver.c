@@ -9,7 +9,7 @@ enum {
     MIN_DIAGONAL = 16, /* any less is the rounding of the means */
     MIN_PIVOT_SQUARE_Q30 = 64,
     /* Short rows move the solution by about 2^-18 of the root of their squared pivots over the
-     * ridge. An allowance of 2^20 squared ridges holds that to 0.4 %. */
+     * ridge. An allowance of 2^20 squared ridges keeps that near 0.4 %. */
     ALLOWANCE_BITS = 20,
     SILENT_SHARE = 32, /* a channel with less than this part of the mean power was mostly out */
     /* Band-passed samples are far from independent, and the textbook weight, which counts them all,

@@ -71,16 +71,15 @@ def test_mains_and_its_aliases_fall_by_60_db(front_end, probe_hz, fs, mains_hz):
     assert out.var() - probe**2 / 2 < probe**2 / 2
 
 
-@pytest.mark.parametrize("fs", [125, 200, 239, 240, 250.33, 500, 960, 1000, 2048])
-def test_the_resampler_stops_what_would_alias_by_70_db(fs):
-    """Each channel has one tone that would land at 10 Hz, 1000 times the size of the last's."""
-    folds = (32 * np.arange(1, 33)[:, None] + [-10, 10]).ravel()
-    eeg = np.column_stack(
-        [*(1e4 * tone(hz, fs, 8) for hz in folds[folds < fs / 2]), tone(10, fs, 8)]
-    )
-    eeg[:, -1] *= 10
+@pytest.mark.parametrize("hz", [4, 10])
+@pytest.mark.parametrize("fs", [125, 128, 200, 239, 240, 250.33, 256, 500, 960, 1000, 2048])
+def test_the_resampler_stops_what_would_alias_by_70_db(fs, hz):
+    """Each channel has one tone that would land at `hz`, 1000 times the size of the last's."""
+    folds = (32 * np.arange(1, 33)[:, None] + [-hz, hz]).ravel()
+    loud = [1e4 * tone(fold, fs, 8) for fold in folds[folds < fs / 2]]
+    eeg = np.column_stack([*loud, 10 * tone(hz, fs, 8)])
     rows = condition(eeg, fs, FrontEnd(32, 2, ((1, 15),)))[0][-128:]
-    *aliases, probe = (amplitude(column, 10, 32) for column in rows.T)
+    *aliases, probe = (amplitude(column, hz, 32) for column in rows.T)
     assert probe > 100
     assert max(aliases) < probe * 10 ** (-10 / 20)
 
@@ -196,3 +195,12 @@ def test_conditioners_that_share_their_resampling_give_what_each_does_alone():
         )
     with pytest.raises(InputError, match="cannot share"):
         first.process_with([Conditioner(BETA, 125, 5, 0)], counts, None, mask)
+
+
+def test_an_electrode_that_swings_from_rail_to_rail_is_noisy_in_the_widest_bank():
+    eeg = np.random.default_rng(7).normal(0, 20, (250 * 12, 8))
+    eeg[250 * 5 :, 3] = 5e5 * np.sign(tone(9, 250, 7))
+    counts, mask = quantize_eeg(eeg, 8)
+    conditioner = Conditioner(FrontEnd(64, 2, ((1, 30),) * 16), 250, 8, 0)
+    conditioner.process(counts, None, mask)
+    assert conditioner.health == ["good"] * 3 + ["noisy"] + ["good"] * 4

@@ -14,7 +14,7 @@ enum {
     OCTET = 8,
     FILTER_LIMIT = 1 << 28, /* 7 times this, the most that a biquad can add up to, fits an int32 */
     GUARD_BITS = 3,         /* below the input's last bit, to hold the filters' rounding noise */
-    HALF_BITS = 13,         /* a sample has twice as many */
+    HALF_BITS = 13,         /* an input sample has 26 bits: two halves */
     HALVING_MEMORY = 4,
     PRODUCT_ROWS = 8, /* every instruction set's tile divides these two */
     PRODUCT_COLUMNS = 16,
