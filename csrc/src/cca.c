@@ -49,12 +49,16 @@ static void health_changed(void *state) {
     eaad_filter_set_solve_from(&((cca *)state)->eeg_filters, 0);
 }
 
-static void filter_envelopes(const cca *c, size_t pair, int16_t *out) {
+static void filter_envelopes(const cca *c, int16_t out[N_PAIRS][EAAD_MAX_TALKERS]) {
     for (size_t k = 0; k < c->n_talkers; k++) {
-        int64_t sum = 0;
+        int64_t sums[N_PAIRS] = {0};
         for (size_t i = 0; i < c->n_lags; i++)
-            sum += c->envelope_filters[pair * c->n_lags + i] * c->envelopes[i * c->n_talkers + k];
-        out[k] = (int16_t)saturate(round_shift(sum, ENVELOPE_SHIFT), EAAD_MAX_CONDITIONED);
+            for (size_t pair = 0; pair < N_PAIRS; pair++)
+                sums[pair] += (int64_t)c->envelope_filters[pair * c->n_lags + i] *
+                              c->envelopes[i * c->n_talkers + k];
+        for (size_t pair = 0; pair < N_PAIRS; pair++)
+            out[pair][k] =
+                (int16_t)saturate(round_shift(sums[pair], ENVELOPE_SHIFT), EAAD_MAX_CONDITIONED);
     }
 }
 
@@ -64,11 +68,10 @@ static void step(void *state, const int16_t *row, bool usable) {
     slide(c->envelopes, 2 * c->n_lags - 1, row + c->n_channels, c->n_talkers);
     int32_t responses[N_PAIRS];
     eaad_filter_set_apply(&c->eeg_filters, responses, c->eeg);
-    for (size_t pair = 0; pair < N_PAIRS && usable; pair++) {
-        int16_t heard[EAAD_MAX_TALKERS];
-        filter_envelopes(c, pair, heard);
-        correlation_add(&c->windows[pair], responses[pair], heard, c->n_talkers);
-    }
+    int16_t heard[N_PAIRS][EAAD_MAX_TALKERS];
+    filter_envelopes(c, heard);
+    for (size_t pair = 0; pair < N_PAIRS && usable; pair++)
+        correlation_add(&c->windows[pair], responses[pair], heard[pair], c->n_talkers);
     eaad_filter_set_step(&c->eeg_filters);
 }
 

@@ -68,13 +68,14 @@ static void bridge(const intake *in, intake_side *side, int32_t *row) {
 static inline void remove_offset(int32_t *column, size_t width, const int32_t *samples,
                                  size_t stride, size_t n_rows, int32_t offset, int32_t *changes) {
     int32_t last = *(column - width), changed = *changes;
+    int32_t lowest = (offset > 0 ? offset : 0) - EAAD_MAX_SAMPLE;
+    int32_t highest = (offset < 0 ? offset : 0) + EAAD_MAX_SAMPLE;
     for (size_t t = 0; t < n_rows; t++) {
         int32_t sample = samples[t * stride];
-        int32_t swing = sample == EAAD_LOST_VALUE
-                            ? last
-                            : clamp32(clamp32(sample, EAAD_MAX_SAMPLE) - offset, EAAD_MAX_SAMPLE);
-        changed |= swing ^ last;
-        column[t * width] = last = swing;
+        if ((uint32_t)sample - (uint32_t)lowest > (uint32_t)(highest - lowest))
+            sample = sample == EAAD_LOST_VALUE ? last + offset : sample < 0 ? lowest : highest;
+        changed |= (sample - offset) ^ last;
+        column[t * width] = last = sample - offset;
     }
     *changes = changed;
 }

@@ -107,9 +107,17 @@ static void add_or_subtract(int16_t *restrict out, size_t stride, pair_table a, 
 
 static void add_outer(int32_t *restrict sums, const int16_t *a, size_t n_a, const int16_t *b,
                       size_t n_b) {
+    static const int16_t zeros_then_ones[2 * OCTET] = {[OCTET] = 1, 1, 1, 1, 1, 1, 1, 1};
     size_t j = 0;
     for (; j + OCTET <= n_b; j += OCTET)
         for (size_t i = 0; i < n_a; i++) add_eight_times(sums + i * n_b + j, b + j, a[i]);
+    if (0 < j && j < n_b) { /* the last eight, without those that are done */
+        int16_t rest[OCTET];
+        for (size_t k = 0; k < OCTET; k++)
+            rest[k] = (int16_t)(b[n_b - OCTET + k] * zeros_then_ones[n_b - j + k]);
+        for (size_t i = 0; i < n_a; i++) add_eight_times(sums + (i + 1) * n_b - OCTET, rest, a[i]);
+        return;
+    }
     for (; j < n_b; j++)
         for (size_t i = 0; i < n_a; i++)
             sums[i * n_b + j] = (int32_t)((uint32_t)sums[i * n_b + j] + (uint32_t)(a[i] * b[j]));
