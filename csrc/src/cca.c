@@ -62,16 +62,20 @@ static void filter_envelopes(const cca *c, int16_t out[N_PAIRS][EAAD_MAX_TALKERS
     }
 }
 
+static void correlate(cca *c) {
+    int32_t responses[N_PAIRS];
+    int16_t heard[N_PAIRS][EAAD_MAX_TALKERS];
+    eaad_filter_set_apply(&c->eeg_filters, responses, c->eeg);
+    filter_envelopes(c, heard);
+    for (size_t pair = 0; pair < N_PAIRS; pair++)
+        correlation_add(&c->windows[pair], responses[pair], heard[pair], c->n_talkers);
+}
+
 static void step(void *state, const int16_t *row, bool usable) {
     cca *c = state;
     slide(c->eeg, c->n_lags, row, c->n_channels);
     slide(c->envelopes, 2 * c->n_lags - 1, row + c->n_channels, c->n_talkers);
-    int32_t responses[N_PAIRS];
-    eaad_filter_set_apply(&c->eeg_filters, responses, c->eeg);
-    int16_t heard[N_PAIRS][EAAD_MAX_TALKERS];
-    filter_envelopes(c, heard);
-    for (size_t pair = 0; pair < N_PAIRS && usable; pair++)
-        correlation_add(&c->windows[pair], responses[pair], heard[pair], c->n_talkers);
+    if (usable) correlate(c);
     eaad_filter_set_step(&c->eeg_filters);
 }
 

@@ -66,14 +66,18 @@ static void health_changed(void *state) {
     eaad_filter_set_solve_from(&((music *)state)->filters, 0);
 }
 
+static void correlate(music *m) {
+    int32_t estimates[EAAD_MAX_TALKERS * EAAD_MAX_FEATURES];
+    eaad_filter_set_apply(&m->filters, estimates, m->eeg);
+    for (size_t i = 0; i < m->filters.n_filters; i++)
+        correlation_add(&m->windows[i], estimates[i], m->envelopes + i, 1);
+}
+
 static void step(void *state, const int16_t *row, bool usable) {
     music *m = state;
     slide(m->eeg, m->n_lags, row, m->n_channels);
     slide(m->envelopes, m->n_lags, row + m->n_channels, m->filters.n_filters);
-    int32_t estimates[EAAD_MAX_TALKERS * EAAD_MAX_FEATURES];
-    eaad_filter_set_apply(&m->filters, estimates, m->eeg);
-    for (size_t i = 0; i < m->filters.n_filters && usable; i++)
-        correlation_add(&m->windows[i], estimates[i], m->envelopes + i, 1);
+    if (usable) correlate(m);
     eaad_filter_set_step(&m->filters);
 }
 
