@@ -12,12 +12,14 @@ import sys
 import tempfile
 import time
 from contextlib import ExitStack, chdir, contextmanager
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
 from c_builds import ROOT, build, output_of
-from edgeaad import Engine, StimulusReconstruction, load_model
+from edgeaad import Engine, load_model
+from edgeaad.decoders import DECODERS
 from edgeaad.engine.inputs import Inputs
 from edgeaad.simulation.listener import Listener
 
@@ -113,7 +115,7 @@ WAYS = {
 }
 
 
-def best_times(ways, size, n_turns):
+def best_times(ways, size, n_turns, decoder="sr"):
     """Each way's seconds for the minute, in blocks of `size` samples."""
     listener = Listener(seed=0)
     trial = listener.trial(SECONDS)
@@ -121,7 +123,8 @@ def best_times(ways, size, n_turns):
     blocks = [(eeg[t : t + size], envelopes[t : t + size]) for t in range(0, len(eeg), size)]
     with ExitStack() as stack:
         stack.enter_context(chdir(stack.enter_context(tempfile.TemporaryDirectory())))
-        StimulusReconstruction().fit([listener.trial(60, attended=i) for i in (0, 1)]).save("model")
+        lessons = (listener.trial(60, attended=i) for i in (0, 1))
+        DECODERS[decoder]().fit(replace(t, direction=t.attended) for t in lessons).save("model")
         timers = [stack.enter_context(WAYS[way](blocks)) for way in ways]
         best = np.full((len(ways), len(blocks)), np.inf)
         for _ in range(n_turns):

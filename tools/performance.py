@@ -19,13 +19,13 @@ import peers
 from c_builds import ROOT, build, output_of
 from performance_tables.commands import COMMANDS, GROWTH
 from performance_tables.stages import STAGES
-from performance_tables.streams import SERVE, STREAMS
+from performance_tables.streams import INTERFACES, SERVE, STREAMS
 from performance_tables.training import TRAINING
 
 
 def print_tables(pattern, quick, n_turns):
     print(peers.contestants())
-    for table in (STREAMS, SERVE, STAGES, TRAINING, COMMANDS, GROWTH):
+    for table in (STREAMS, SERVE, INTERFACES, STAGES, TRAINING, COMMANDS, GROWTH):
         rows = [
             row for row in table.rows() if re.search(pattern, f"{table.title}: {row.work}", re.I)
         ]

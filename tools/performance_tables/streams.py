@@ -22,6 +22,7 @@ from performance_tables.noise import (
 from performance_tables.race import Row, Table, compared, duration, raced, ratio
 
 BLOCKS = {"1 sample": 1, "1 s": FS, "a minute": FS * MINUTE}
+OURS = "C", "Python", "serve, bytes", "serve, text"
 
 
 def stream(name="default", n_channels=N_CHANNELS, fs=FS, n_talkers=2, audio_fs=None, block=MINUTE):
@@ -60,6 +61,10 @@ def served(form, size, n_turns):
     ]
 
 
+def by_each_interface(decoder, n_turns):
+    return list(map(duration, interfaces.best_times(OURS, FS, n_turns, decoder)))
+
+
 def stream_rows():
     minute = "A minute of the default decoder"
     for audio_fs, heard in [(16000, "audio"), (None, "envelopes")]:
@@ -91,6 +96,12 @@ def serve_rows():
             yield Row(f"A minute of `sr` as {form}, blocks of {name}", partial(served, form, size))
 
 
+def interface_rows():
+    for name in ("whitened", "sr", "cca", "csp", "rgc", "stanet"):
+        yield Row(f"`{name}`", partial(by_each_interface, name))
+
+
+INTERFACES = Table("Interfaces", interface_rows, " | ".join(OURS), "--:|--:|--:|--:")
 STREAMS = Table("Streams", stream_rows)
 SERVE = Table(
     "Serve",
