@@ -40,6 +40,8 @@ class Tab:
         self._pipe.sendall(json.dumps(request).encode() + b"\0")
         while (message := self._receive()).get("id") != request["id"]:
             self.events.append(message)
+        if "navigated" in message.get("error", {}).get("message", ""):
+            return self.call(method, **params)  # the page reloaded meanwhile; ask the new one
         assert "result" in message, message
         return message["result"]
 
