@@ -74,7 +74,13 @@ class Dsp:
         """(n_windows, 2): how much of each talker the mix holds, against half of each."""
         mix, n = np.fromfile(self._mix, np.int16), round(WINDOW_SECONDS * self.fs)
         windows = [slice(start, start + n) for start in range(0, len(mix) - n + 1, n)]
-        shares = [np.linalg.lstsq(self.talkers[w] / 2, mix[w], rcond=None)[0] for w in windows]
+        # Gains glide. Unless that is fitted too, a loud talker's glide counts for a quiet one.
+        ramp = np.linspace(-1, 1, n)[:, None]
+        parts = (np.hstack([self.talkers[w], ramp * self.talkers[w]]) / 2 for w in windows)
+        shares = [
+            np.linalg.lstsq(part, mix[w], rcond=None)[0][:2]
+            for part, w in zip(parts, windows, strict=True)
+        ]
         return 20 * np.log10(shares)
 
     def play(self, seconds):
